@@ -5,7 +5,6 @@ python benchmarks/bundles.py [--seeds 5]
 
 import argparse
 import tempfile
-from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -14,6 +13,7 @@ from scipy.optimize import brentq
 
 import cyquest
 from common import print_header, print_row, timed
+from peers import numpy_terms
 
 MODELS = "search=standard_models"
 # h11 = 6, with four classes.
@@ -23,35 +23,28 @@ SIX = (
 )
 TERMS = ("gut", "structure_group", "anomaly", "spectrum", "slope")
 RIVALS = ("anneal", "genetic", "best_first")
-COMBINATIONS = np.array(list(product(range(-2, 3), repeat=5)), float)
-PAIRS = np.triu_indices(5, 1)
 
 
-def numpy_terms(
-    k: np.ndarray, kappa: np.ndarray, c2: np.ndarray, rays: np.ndarray, on_rays: np.ndarray
-) -> list[float]:
-    """The four verdicts and the slope share of one bundle, in floats so that BLAS does the work."""
-    lines = np.concatenate([k, k[PAIRS[0]] + k[PAIRS[1]]])
-    squares = np.einsum("ijk,aj,ak->ai", kappa, lines, lines)
-    indices = (2 * (squares * lines).sum(axis=1) + lines @ c2) / 12
-    y = COMBINATIONS @ (k @ on_rays)
-    both_signs = (y.max(axis=1) > 0) & (y.min(axis=1) < 0)
-    return [
-        not k.sum(axis=0).any(),
-        lines.any(axis=1).all(),
-        (rays @ (c2 + squares[:5].sum(axis=0) / 2) >= 0).all(),
-        indices[:5].sum() == -3 and ((indices >= -3) & (indices <= 0)).all(),
-        both_signs[(COMBINATIONS @ k).any(axis=1)].mean(),
-    ]
+def of_one_class(problem: cyquest.Problem) -> cyquest.Batch:
+    states = problem.space.sample(1024, np.random.default_rng(0))
+    slots = problem.space.slots["triangulation"]
+    states[:, slots] = states[0, slots]
+    return problem.batch(states)
+
+
+def numpy_inputs(batch: cyquest.Batch) -> list[np.ndarray]:
+    """The charges, then the other arguments of `numpy_terms`."""
+    geometry = batch["bundle_geometry"][0]
+    r, s = np.triu_indices(len(geometry.rays))
+    on_rays = np.einsum("ijk,pj,pk->ip", geometry.kappa, geometry.rays[r], geometry.rays[s])
+    arrays = batch["charges"], geometry.kappa, geometry.c2, geometry.rays, on_rays
+    return [array.astype(float) for array in arrays]
 
 
 def term_seconds(problem: cyquest.Problem) -> tuple[float, float]:
     """For one state: cyquest's, and NumPy's."""
-    states = problem.space.sample(1024, np.random.default_rng(0))
-    slots = problem.space.slots["triangulation"]
-    states[:, slots] = states[0, slots]
-    first = problem.batch(states)
-    geometry = first["bundle_geometry"][0]
+    first = of_one_class(problem)
+    states, (charges, *data) = first.states, numpy_inputs(first)
     # As after a move of the bundle: the class is known, and nothing about the charges is.
     before = first.moved(np.roll(states, 1, axis=0))
 
@@ -61,10 +54,7 @@ def term_seconds(problem: cyquest.Problem) -> tuple[float, float]:
 
     scores = np.transpose(ours())
     fast = timed(lambda: [ours() for _ in range(100)])[0] / (100 * len(states))
-    r, s = np.triu_indices(len(geometry.rays))
-    on_rays = np.einsum("ijk,pj,pk->ip", geometry.kappa, geometry.rays[r], geometry.rays[s])
-    data = [array.astype(float) for array in (geometry.kappa, geometry.c2, geometry.rays, on_rays)]
-    slow, plain = timed(lambda: [numpy_terms(k, *data) for k in first["charges"].astype(float)])
+    slow, plain = timed(lambda: [numpy_terms(k, *data) for k in charges])
     assert np.allclose(plain, np.column_stack([scores[:, :4] == 1, scores[:, 4]]))
     return fast, slow / len(states)
 

@@ -17,8 +17,8 @@ import numpy as np
 
 import cyquest
 from common import DATA, print_header, print_row, python
-from cyquest import tables
-from cyquest.folder import RunFolder
+from cyquest.runs import tables
+from cyquest.runs.folder import RunFolder
 from unseen import override, unseen
 
 

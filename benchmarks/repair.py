@@ -12,7 +12,7 @@ import numpy as np
 
 import cyquest
 from common import print_header, print_row
-from cyquest.search import Search
+from cyquest.search.search import Search
 from cyquest_plugins.polytopes import Polytope, named
 from searching import polytopes, run, settings_of
 

@@ -9,11 +9,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from common import ladder
-from cyquest.budget import Progress
-from cyquest.config import compose
-from cyquest.findings import Findings
-from cyquest.search import Search, Stop
-from cyquest.settings import Settings
+from cyquest.overrides import compose
+from cyquest.search.budget import Progress
+from cyquest.search.findings import Findings
+from cyquest.search.search import Search, Stop
+from cyquest.search.settings import Settings
 from cyquest_plugins.polytopes import Polytope
 
 

@@ -25,6 +25,7 @@ from common import ladder, print_header, print_row, timed
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.triangulations.heights import finish
 from cyquest_plugins.triangulations.verify import to_cytools
+from peers import tip_volume
 from regularity import regular_starts
 
 COMPOSITION = cyquest.make_problem("search=volume").composition
@@ -82,19 +83,12 @@ def least_norm(walls: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.nd
     return tip, info["lam"] != 0
 
 
-def peer_volume(polytope: Any, heights: list[int]) -> tuple[Any, Any]:
-    cy = polytope.triangulate(heights=np.array(heights, float)).get_cy()
-    cap = cy.mori_cone_cap(in_basis=True)
-    cy.compute_cy_volume(cap.dual().tip_of_stretched_cone(1))
-    return cy, cap
-
-
 def cytools(problem: cyquest.Problem, states: np.ndarray) -> tuple[float, float]:
     """Seconds a state, and our largest error in log10."""
     batch, polytope = problem.batch(states), problem.polytope.to_cytools()
     seconds, errors = [], []
     for state, ours in zip(batch, batch.value("volume"), strict=True):
-        took, (cy, cap) = timed(partial(peer_volume, polytope, record_of(state)["heights"]))
+        took, (cy, cap) = timed(partial(tip_volume, polytope, record_of(state)["heights"]))
         walls = np.array(cap.rays(), float)
         tip = least_norm(walls, np.zeros(len(walls)))[0]
         seconds.append(took)

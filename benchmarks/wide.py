@@ -1,6 +1,6 @@
 """Every search with every agent through every interface, and all else that users wait for.
 
-    python benchmarks/wide.py [searches] [commands] [growth] [threads]
+    python benchmarks/wide.py [searches] [scoring] [goals] [commands] [growth] [threads]
 
 Times are by the wall clock, so run it alone. The polytopes are made afresh by unseen.py.
 """
@@ -8,81 +8,26 @@ Times are by the wall clock, so run it alone. The polytopes are made afresh by u
 import itertools
 import json
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-import bundles
 import cyquest
-import regularity
 import volume
-from common import Process, print_header, print_row, python
+from cases import AGENTS, FOLDERS, cases, cli, cli_run
+from common import Process, print_header, print_row
 from cyquest_plugins.polytopes import Polytope, named
+from jobs import goals, scoring
 from unseen import override, unseen
 
-AGENTS = (
-    *("dqn", "dqn_paper", "q_table", "random_walk", "uniform"),
-    *("anneal", "genetic", "best_first", "exhaustive"),
-)
 SECONDS = 0.5
-SCRATCH = tempfile.TemporaryDirectory()
-FOLDERS = (Path(SCRATCH.name, str(number)) for number in itertools.count())
-
-
-class Case(NamedTuple):
-    name: str
-    overrides: list[str]
-    peer: Callable[[cyquest.Problem], float] | None
-    """Its seconds for one state."""
-
-
-def is_solid(problem: cyquest.Problem) -> float:
-    states = problem.space.sample(20, np.random.default_rng(0))
-    return regularity.with_cytools(problem.batch(states))
-
-
-def tip_volume(problem: cyquest.Problem) -> float:
-    return volume.cytools(problem, volume.regular_states(problem, 2))[0]
-
-
-def plain_numpy(problem: cyquest.Problem) -> float:
-    return bundles.term_seconds(cyquest.make_problem(bundles.MODELS, polytope=problem.polytope))[1]
-
-
-def cases() -> Iterator[Case]:
-    for search, sizes, peer in [
-        ("triangulations", (20, 150), is_solid),
-        ("volume", (20, 100), tip_volume),
-        ("bundles", (4, 7), plain_numpy),
-        ("standard_models", (4, 7), plain_numpy),
-        ("fibres", (20, 150), None),
-        ("fibrations", (20, 100), is_solid),
-    ]:
-        for polytope in map(unseen, sizes):
-            overrides = [f"search={search}", override(polytope)]
-            yield Case(f"`{search}`, {polytope.h11}", overrides, peer)
-    for slabs in (4, 30):
-        indices = np.random.default_rng(slabs).uniform(1, 2.5, slabs).round(2).tolist()
-        overrides = ["search=fermat", f"spaces.path.indices={indices}"]
-        yield Case(f"`fermat`, {slabs} slabs", overrides, None)
 
 
 def api(*overrides: Any) -> dict[str, Any]:
     return cyquest.run(*overrides, f"hydra.run.dir={next(FOLDERS)}", quiet=True).summary
-
-
-def cli(*arguments: object, **environment: str) -> Process:
-    return python("-m", "cyquest", *arguments, **environment)
-
-
-def cli_run(*overrides: str, **environment: str) -> tuple[Process, Path]:
-    folder = next(FOLDERS)
-    return cli("run", *overrides, f"hydra.run.dir={folder}", **environment), folder
 
 
 def busy(summary: dict[str, Any]) -> float:
@@ -149,13 +94,12 @@ def agent_cells(overrides: list[str]) -> tuple[str, str, str]:
 def searches() -> None:
     heads = [f"`{agent}`" for agent in AGENTS]
     print("Evaluations a second, from Python on one thread:\n")
-    print_header("Search, h11", "Peer", "`make_env`", "`make_vec_env`", *heads)
+    print_header("Search, h11", "`make_env`", "`make_vec_env`", *heads)
     later = []
-    for name, overrides, peer in cases():
-        theirs = short(1 / peer(cyquest.make_problem(overrides))) if peer else "–"
+    for name, overrides, _ in cases():
         cells = [agent_cells([*overrides, f"agent={agent}"]) for agent in AGENTS]
         rates, *others = zip(*cells, strict=True)
-        print_row([name, theirs, *map(short, environment_rates(overrides)), *rates])
+        print_row([name, *map(short, environment_rates(overrides)), *rates])
         later.append((name, others))
     titles = "Speed-up on two threads", "The same jobs from the command line, seconds / peak MB"
     for table, title in enumerate(titles):
@@ -242,7 +186,7 @@ def threads() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (searches, commands, growth, threads)}
+    parts = {part.__name__: part for part in (searches, scoring, goals, commands, growth, threads)}
     for name in sys.argv[1:] or parts:
         parts[name]()
         print()

@@ -5,23 +5,19 @@ from __future__ import annotations
 import json
 import os
 import signal
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import chdir
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from omegaconf import OmegaConf
 
-from cyquest.config import budget_of, compose, hydra_errors
-from cyquest.display import Display
 from cyquest.errors import UserError
-from cyquest.folder import PLAN, RunFolder, find_runs, read_plan, runs_below, unstarted
-from cyquest.problem import Problem
-from cyquest.results import Results, load
-from cyquest.runner import Runner
-from cyquest.search import Search
-from cyquest.settings import Settings
+from cyquest.overrides import compose
+from cyquest.results.results import Results, load
+from cyquest.runs.resuming import resume_each
+from cyquest.runs.runner import execute
+from cyquest.scoring.problem import Problem
+from cyquest.search.search import Search
 
 if TYPE_CHECKING:
     import gymnasium
@@ -58,55 +54,16 @@ def make_problem(*overrides: Overrides, polytope: Any = None) -> Problem:
 
 def make_env(*overrides: Overrides, polytope: Any = None) -> gymnasium.Env[Any, Any]:
     """The search as one Gymnasium environment."""
-    from cyquest.envs import SearchEnv
+    from cyquest.envs.single import SearchEnv
 
     return SearchEnv(_search(overrides, polytope))
 
 
 def make_vec_env(*overrides: Overrides, n_envs: int = 64, polytope: Any = None) -> VecEnv:
     """The search as a Stable-Baselines3 `VecEnv` that steps all of its environments at once."""
-    from cyquest.vec_env import SearchVecEnv
+    from cyquest.envs.vector import SearchVecEnv
 
     return SearchVecEnv(_search(overrides, polytope), n_envs)
-
-
-def execute(
-    settings: Settings, path: Path, resume: bool = False, quiet: bool = False
-) -> tuple[dict[str, Any], int | None]:
-    """Run to the end, or to a signal. Returns the summary, and that signal's number."""
-    if (path / PLAN).exists():
-        raise UserError(f"{path} holds a sweep; choose another folder, or resume it")
-    runner = Runner(settings, path, Display(settings, path, quiet), resume)
-    return runner.run(), runner.interrupts.received
-
-
-def resume_each(
-    path: Path, overrides: list[str], quiet: bool = False
-) -> Iterator[tuple[dict[str, Any], int | None]]:
-    """`execute` each run at `path` again, and then the jobs of its sweep that never started."""
-    missing = unstarted(path)
-    for folder in runs_below(path) if missing else find_runs(path):
-        yield execute(resumed_settings(folder.config, overrides), folder.path, True, quiet)
-    if not missing:
-        return
-    plan = read_plan(path)
-    for number, job in enumerate(plan["jobs"]):
-        # A relative path means what it meant when the sweep began.
-        with chdir(plan["cwd"]):
-            settings, hydra = compose([*job, f"hydra.job.num={number}"])
-        folder = RunFolder(path / str(hydra.sweep.subdir))
-        if not folder.exists:
-            yield execute(resumed_settings(settings.config, overrides), folder.path, False, quiet)
-
-
-def resumed_settings(config: Mapping[str, Any], overrides: list[str]) -> Settings:
-    for override in overrides:
-        if not override.startswith(("budget.", "threads=")) or "=" not in override:
-            raise UserError(f"a resumed run can change only budget.* and threads, not {override}")
-    with hydra_errors():
-        changes: Any = OmegaConf.to_container(OmegaConf.from_dotlist(overrides))
-    budget = budget_of(changes.get("budget", {}), config["budget"])
-    return Settings({**config, **changes, "budget": budget})
 
 
 def _search(overrides: Iterable[Overrides], polytope: Any) -> Search:

@@ -1,6 +1,5 @@
 """The framework's own agents and rewards, registered like anyone else's."""
 
-from cyquest.agents import Agent
 from cyquest.agents.anneal import anneal
 from cyquest.agents.best_first import best_first
 from cyquest.agents.dqn import dqn
@@ -9,9 +8,10 @@ from cyquest.agents.genetic import genetic
 from cyquest.agents.q_table import q_table
 from cyquest.agents.random_walk import random_walk
 from cyquest.agents.uniform import uniform
-from cyquest.hookspecs import hookimpl
-from cyquest.quantities import Function
-from cyquest.rewards import best_so_far, difference
+from cyquest.contract.agents import Agent
+from cyquest.contract.hookspecs import hookimpl
+from cyquest.contract.quantities import Function
+from cyquest.search.rewards import best_so_far, difference
 
 
 @hookimpl

@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
     try:
-        from cyquest.registry import registry
+        from cyquest.contract.registry import registry
 
         for fault in registry().faults():
             print(f"cyquest: warning: {fault}", file=sys.stderr)
@@ -54,29 +54,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from cyquest import api, config
+    from cyquest.overrides import compose
+    from cyquest.runs.runner import execute
 
     if arguments.multirun:
-        from cyquest.folder import find_runs
-        from cyquest.sweep import sweep
+        from cyquest.runs.folder import find_runs
+        from cyquest.runs.sweep import sweep
 
         path = sweep(arguments.overrides)
         print(f"The sweep is in {path}")
         return max(_exit_code(folder.summary, None) for folder in find_runs(path))
-    settings, hydra = config.compose(arguments.overrides)
+    settings, hydra = compose(arguments.overrides)
     if arguments.cfg:
-        from cyquest.tables import to_yaml
+        from cyquest.files import to_yaml
 
         print(to_yaml(settings.config), end="")
         return 0
-    return _exit_code(*api.execute(settings, Path(hydra.run.dir).expanduser()))
+    return _exit_code(*execute(settings, Path(hydra.run.dir).expanduser()))
 
 
 def _resume(arguments: argparse.Namespace) -> int:
-    from cyquest import api
+    from cyquest.runs.resuming import resume_each
 
     code = 0
-    for summary, received in api.resume_each(arguments.run, arguments.overrides):
+    for summary, received in resume_each(arguments.run, arguments.overrides):
         code = max(code, _exit_code(summary, received))
         if received:
             break
@@ -84,8 +85,8 @@ def _resume(arguments: argparse.Namespace) -> int:
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    from cyquest.results import load
-    from cyquest.verify import Verification
+    from cyquest.results.results import load
+    from cyquest.results.verify import Verification
 
     _warn_if_partial(arguments.run)
     verification, failures = Verification(load(arguments.run), arguments.limit), 0
@@ -103,8 +104,8 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from cyquest import export
-    from cyquest.results import load
+    from cyquest.results import export
+    from cyquest.results.results import load
 
     _warn_if_partial(arguments.run)
     results = load(arguments.run)
@@ -121,7 +122,7 @@ def _export(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    from cyquest.report import write_report
+    from cyquest.results.report import write_report
 
     for path in arguments.runs:
         _warn_if_partial(path)
@@ -149,7 +150,7 @@ def _list(_: argparse.Namespace) -> None:
 
 
 def _warn_if_partial(path: Path) -> None:
-    from cyquest.folder import unstarted
+    from cyquest.runs.folder import unstarted
 
     if missing := unstarted(path):
         print(

@@ -1,7 +1,6 @@
 """`cyquest list` and `cyquest inspect`."""
 
 import inspect
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.exhaustive import effort
-from cyquest.config import compose, config_files
+from cyquest.contract.registry import registry
 from cyquest.errors import UserError
-from cyquest.problem import Problem
-from cyquest.registry import registry
+from cyquest.overrides import compose, config_files
+from cyquest.scoring.problem import Problem
 
 _KINDS = {
     "search": "searches",
@@ -69,10 +68,7 @@ def inspection(source: str, overrides: list[str]) -> Iterator[str | UserError]:
 
 
 def _search_lines(problem: Problem) -> Iterator[str]:
-    for name, space in problem.spaces.items():
-        yield f"space {name}: {_amount(space.count)} states, {space.n_moves:,} moves"
-        if remark := space.remark():
-            yield f"  {remark}"
+    yield from problem.space.describe()
     if effort(problem) <= _QUICKLY_LISTED:
         yield "agent: exhaustive, as the space is small enough to list"
         return
@@ -83,12 +79,6 @@ def _search_lines(problem: Problem) -> Iterator[str]:
         yield "agent: uniform, as random states are often solutions; dqn to maximise an objective"
     else:
         yield "agent: dqn"
-
-
-def _amount(count: float) -> str:
-    if count < 1e15:
-        return f"{count:,.0f}"
-    return f"about {count:.0e}" if math.isfinite(count) else "over 1e+308"
 
 
 def _summary(value: Any) -> str:

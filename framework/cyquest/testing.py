@@ -8,12 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from cyquest.api import make_problem
-from cyquest.batch import Batch
+from cyquest.contract.spaces import Space
 from cyquest.errors import PluginError
-from cyquest.parameters import bound
-from cyquest.problem import Problem
-from cyquest.product import random_moves
-from cyquest.spaces import Space
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.problem import Problem
+from cyquest.scoring.product import random_moves
 
 _STATES, _STEPS, _MOST_LISTED = 24, 6, 100_000
 
@@ -107,12 +106,11 @@ def _check_move(space: Space, label: str, state: np.ndarray, move: int) -> None:
 
 
 def _check_pruning(problem: Problem, name: str, solutions: Batch) -> None:
-    active = problem.terms[name]
+    prune = problem.terms[name].prune
     space = [space for space in problem.spaces if space in problem.composition.reads[name]][-1]
     # A space with its own listing has its own idea of a partial state.
-    if active.term.prune is None or type(problem.spaces[space]).enumerate is not Space.enumerate:
+    if prune is None or type(problem.spaces[space]).enumerate is not Space.enumerate:
         return
-    prune = bound(active.term.prune, active.params)
     for state in solutions:
         slots = state[space]
         kept = all(prune(state, slots[None, : n + 1])[0] for n in range(len(slots)))

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import cyquest
-from cyquest.config import compose
+from cyquest.overrides import compose
 
 TOY = ["search=toy", "agent=random_walk"]
 

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 import cyquest
 from cyquest.agents.uniform.diagnostics import Mixing
-from cyquest.digests import digest
+from cyquest.scoring.digests import digest
 
 ROWS = np.array(list(itertools.product(range(5), repeat=4)))
 SOLUTIONS = ROWS[ROWS.sum(1) == 6]

@@ -5,13 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cyquest.agents import agent
 from cyquest.agents.landscape import Landscape
-from cyquest.episodes import Lanes
-from cyquest.product import random_moves
-from cyquest.search import Search
-
-Share = Annotated[float, Field(gt=0, lt=1)]
+from cyquest.contract.agents import agent
+from cyquest.scoring.product import random_moves
+from cyquest.search.episodes import Lanes
+from cyquest.search.search import Search
 
 ACCEPTANCE = 0.05
 # How fast a seeker's log temperature follows its acceptance.
@@ -27,7 +25,7 @@ _MEMORY = 200
 def anneal(
     search: Search,
     n_envs: Lanes | None = None,
-    acceptance: Share = ACCEPTANCE,
+    acceptance: Annotated[float, Field(gt=0, lt=1)] = ACCEPTANCE,
     temperature: PositiveFloat = 0.4,
 ) -> None:
     """Simulated annealing with restarts.

@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from cyquest.agents import agent
 from cyquest.agents.landscape import Landscape
 from cyquest.agents.pools import Pools
-from cyquest.episodes import Lanes
-from cyquest.search import Search
+from cyquest.contract.agents import agent
+from cyquest.search.episodes import Lanes
+from cyquest.search.search import Search
 
 _FRONTIER, _STARTS, _WIDTH = 64, 8, 8
 # Once there is a solution to improve, this share of its expansions try variations instead of moves.

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cyquest.agents import agent
-from cyquest.batch import Batch
+from cyquest.contract.agents import agent
+from cyquest.contract.terms import ActiveTerm
 from cyquest.errors import Unsuitable
-from cyquest.problem import Problem
-from cyquest.search import Search
-from cyquest.terms import ActiveTerm
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.problem import Problem
+from cyquest.scoring.product import amount
+from cyquest.search.search import Search
 
 HOPELESS = 1e10
 """More states than this take days to list."""
@@ -24,9 +25,8 @@ def exhaustive(search: Search) -> None:
     """Lists every solution, with pruning, and so proves that none is missing."""
     problem = search.problem
     if search.budget.unlimited and (size := effort(problem)) > HOPELESS:
-        amount = f"about {size:.0e}" if math.isfinite(size) else "over 1e+308"
         raise Unsuitable(
-            f"{amount} states are too many to list; choose another agent, or set a budget "
+            f"{amount(size)} states are too many to list; choose another agent, or set a budget "
             "to get the start of the list"
         )
     done = search.progress.steps  # before a resume

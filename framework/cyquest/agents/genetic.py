@@ -5,11 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cyquest.agents import agent
 from cyquest.agents.landscape import Landscape
 from cyquest.agents.pools import Pools
-from cyquest.episodes import Lanes
-from cyquest.search import Search
+from cyquest.contract.agents import agent
+from cyquest.contract.parameters import Share
+from cyquest.search.episodes import Lanes
+from cyquest.search.search import Search
 
 # The share of crossed children that are mutated too.
 _MUTATED = 0.6
@@ -20,7 +21,7 @@ def genetic(
     search: Search,
     n_envs: Lanes | None = None,
     population: Annotated[int, Field(ge=2, le=4096)] | None = None,
-    crossover: Annotated[float, Field(ge=0, le=1)] | None = None,
+    crossover: Share | None = None,
     stall: PositiveFloat = 15.0,
 ) -> None:
     """A genetic algorithm on islands, with block crossover and restarts.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cyquest.batch import Batch
-from cyquest.digests import DigestSet, digest
-from cyquest.problem import MAX_LANES, Evaluation
-from cyquest.product import random_moves
-from cyquest.search import Search
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.digests import DigestSet, digest
+from cyquest.scoring.problem import MAX_LANES, Evaluation
+from cyquest.scoring.product import random_moves
+from cyquest.search.search import Search
 
 # Scales the merits of non-solutions, so that they rank below any objective and keep their order.
 _BELOW = 1e100

@@ -1,21 +1,19 @@
 """Tabular Q-learning, for searches small enough that states come up again."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from cyquest.agents import agent
-from cyquest.batch import Batch
-from cyquest.digests import DigestSet, digest, grown
-from cyquest.episodes import Episodes, Lanes
+from cyquest.contract.agents import agent
+from cyquest.contract.parameters import Share
 from cyquest.errors import Unsuitable
-from cyquest.problem import Problem
-from cyquest.product import ProductSpace, random_moves
-from cyquest.search import Search
-
-Share = Annotated[float, Field(ge=0, le=1)]
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.digests import DigestSet, digest, grown
+from cyquest.scoring.problem import Problem
+from cyquest.scoring.product import ProductSpace, random_moves
+from cyquest.search.episodes import Episodes, Lanes
+from cyquest.search.search import Search
 
 MAX_ENTRIES = 2**24
 """The most numbers that the table holds, which keeps its checkpoint quick to write."""

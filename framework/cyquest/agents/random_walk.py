@@ -1,9 +1,9 @@
 """The baseline: allowed moves, uniformly at random."""
 
-from cyquest.agents import agent
-from cyquest.episodes import Episodes, Lanes
-from cyquest.product import random_moves
-from cyquest.search import Search
+from cyquest.contract.agents import agent
+from cyquest.scoring.product import random_moves
+from cyquest.search.episodes import Episodes, Lanes
+from cyquest.search.search import Search
 
 
 @agent

@@ -11,6 +11,8 @@ from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
+from cyquest_plugins.triangulations import exact
+
 from .geometry import Geometry
 
 MAX_DEGREE = 2
@@ -57,7 +59,6 @@ def _coefficients(slopes: np.ndarray, rays: np.ndarray, degree: int) -> np.ndarr
 
 def _has_positive_combination(matrix: np.ndarray) -> bool:
     """Whether some v is found with v @ matrix >= 0 and not zero, in exact arithmetic."""
-    from flint import fmpz_mat
     from scipy.optimize import linprog
 
     matrix = matrix[:, matrix.any(axis=0)]
@@ -75,14 +76,6 @@ def _has_positive_combination(matrix: np.ndarray) -> bool:
         return False
     guess = -result.eqlin.marginals
     # Rounding would spoil the terms that must vanish, so v is rebuilt inside their null space.
-    exact = matrix.astype(np.int64).T
-    tight = [[0] * n_rows, *exact[guess @ unit < 1e-7].tolist()]
-    echelon, denominator, rank = fmpz_mat(tight).rref()
-    rows = np.array(echelon.tolist(), object)[:rank]
-    pivots = [np.flatnonzero(row)[0] for row in rows]
-    free = np.array([round(x) for x in guess * 2**40], object)
-    free[pivots] = 0
-    v = free * denominator
-    v[pivots] = -(rows @ free)
-    terms = (fmpz_mat(exact.tolist()) * fmpz_mat(v[:, None].tolist())).entries()
-    return (min(terms) < 0) != (max(terms) > 0)
+    whole = matrix.astype(np.int64).T
+    terms = exact.product(whole, exact.kernel_point(whole[guess @ unit < 1e-7], guess))
+    return bool((terms.min() < 0) != (terms.max() > 0))

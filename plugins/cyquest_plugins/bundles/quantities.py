@@ -47,6 +47,9 @@ def charges(batch: cyquest.Batch) -> np.ndarray:
     return batch.problem.spaces["bundle"].charges(batch["bundle"])
 
 
+bundle = charges  # under the space's name, as a solution records it
+
+
 @cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
 def summand_squares(batch: cyquest.Batch) -> np.ndarray:
     """kappa(., k_a, k_a) for each summand; c2(V) is minus half their sum."""

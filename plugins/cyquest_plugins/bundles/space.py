@@ -1,8 +1,7 @@
 """The `bundle` space: the charges of five line bundles."""
 
-import inspect
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import permutations
 from typing import Annotated, Any, Literal
@@ -128,7 +127,7 @@ class BundleSpace(cyquest.Space):
     def enumerate(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
     ) -> Iterator[np.ndarray]:
-        prunes = [partial(self._prune, outer, term) for term in terms.values() if term.term.prune]
+        prunes = [partial(self._prune, outer, term.prune) for term in terms.values() if term.prune]
         for charges in list_bundles(
             outer["bundle_geometry"], self.max_charge, _rules(terms), prunes
         ):
@@ -143,12 +142,9 @@ class BundleSpace(cyquest.Space):
         return lines**free_summands / 1000
 
     def _prune(
-        self, outer: cyquest.State, active: cyquest.ActiveTerm, charges: np.ndarray
+        self, outer: cyquest.State, prune: Callable[..., np.ndarray], charges: np.ndarray
     ) -> np.ndarray:
-        assert active.term.prune
-        named = inspect.signature(active.term.prune).parameters
-        params = {name: value for name, value in active.params.items() if name in named}
-        return active.term.prune(outer, self.states(charges), **params)
+        return prune(outer, self.states(charges))
 
 
 def _rules(terms: Mapping[str, cyquest.ActiveTerm]) -> Rules:

@@ -5,7 +5,7 @@ from typing import Any
 
 import cyquest
 
-from . import compatibility, figures, terms
+from . import figures, quantities, terms
 from .space import SubspaceSpace
 
 
@@ -16,21 +16,12 @@ def cyquest_spaces() -> dict[str, type[cyquest.Space]]:
 
 @cyquest.hookimpl
 def cyquest_quantities() -> dict[str, cyquest.Quantity]:
-    return {
-        "subspace": terms.subspace,
-        "span": terms.span,
-        "fibre": terms.fibre,
-        "projection": compatibility.projection,
-    }
+    return cyquest.members(quantities, cyquest.Quantity)
 
 
 @cyquest.hookimpl
 def cyquest_terms() -> dict[str, cyquest.Term]:
-    return {
-        "reflexivity": terms.reflexivity,
-        "rank": terms.rank,
-        "compatibility": compatibility.compatibility,
-    }
+    return cyquest.members(terms, cyquest.Term)
 
 
 @cyquest.hookimpl

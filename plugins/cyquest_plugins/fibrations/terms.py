@@ -1,55 +1,12 @@
-"""The constraints on a subspace alone, and what is recorded of it."""
-
-from typing import NamedTuple
+"""The constraints on a subspace, and the one that ties a triangulation class to it."""
 
 import numpy as np
 
 import cyquest
 
-from . import features, kernels
-from .verify import verify_rank, verify_reflexivity
-
-
-class Span(NamedTuple):
-    rank: np.ndarray
-    equations: np.ndarray
-    """A square matrix whose rows from `rank` on vanish on the span, in the reduced basis."""
-
-
-def _hints(batch: cyquest.Batch) -> np.ndarray:
-    space, states = batch.problem.spaces["subspace"], batch["subspace"]
-    return features.of_moves(
-        space.sections.pairing,
-        space.sections.face_dims,
-        batch.problem.polytope.dim,
-        space.chosen(states),
-        space.move_slots - 1,
-        np.array(space.targets(states), order="C"),
-    )
-
-
-@cyquest.quantity(
-    batched=True, reads="subspace", features=[cyquest.Features("subspace", features.NAMES, _hints)]
-)
-def span(batch: cyquest.Batch) -> Span:
-    """The subspace's dimension and equations."""
-    space = batch.problem.spaces["subspace"]
-    return Span(*kernels.spans(space.sections.generators, space.chosen(batch["subspace"])))
-
-
-@cyquest.quantity(reads="subspace")
-def subspace(state: cyquest.State) -> np.ndarray:
-    """The coordinates of the points that span the subspace."""
-    space = state.problem.spaces["subspace"]
-    chosen = space.chosen(state["subspace"])
-    return state.problem.polytope.all_points[space.sections.labels[chosen[chosen >= 0]]]
-
-
-@cyquest.quantity(reads="subspace", requires="reflexivity")
-def fibre(state: cyquest.State) -> np.ndarray:
-    """The coordinates of the section's vertices."""
-    space = state.problem.spaces["subspace"]
-    return space.sections.vertices(space.chosen(state["subspace"]))
+from . import fans
+from .kernels import Bools, Ints
+from .verify import verify_compatibility, verify_rank, verify_reflexivity
 
 
 @cyquest.constraint(
@@ -72,3 +29,45 @@ def rank(batch: cyquest.Batch) -> np.ndarray:
     """Minus the square of the dimensions that the section falls short by; it holds at 0."""
     wanted = batch.problem.spaces["subspace"].dim(batch["subspace"])
     return -((batch["span"].rank - wanted) ** 2)
+
+
+def _rigid_pairs(problem: cyquest.Problem) -> Bools:
+    """Which pairs of points lie on one edge of the polytope."""
+    polytope = problem.polytope
+    if problem.spaces["subspace"].dims[0] < polytope.dim - 2:
+        raise cyquest.UserError(
+            "compatibility needs a base of dimension 1 or 2: "
+            f"set spaces.subspace.dim to {polytope.dim - 2} or {polytope.dim - 1}"
+        )
+    # In 3D and 4D, two facets meet in a 2-face at most, and dim - 1 of them in an edge.
+    incidence = polytope.incidence.astype(np.int64)
+    return incidence @ incidence.T >= polytope.dim - 1
+
+
+def _conflicts(batch: cyquest.Batch, pairs: Ints) -> tuple[Ints, Ints]:
+    rigid, points = batch.workspace(_rigid_pairs), batch.problem.spaces["subspace"].sections.points
+    ranks, equations = batch["span"]
+    return fans.conflicts(points, ranks, equations, batch["triangles"], rigid, pairs)
+
+
+def _flip_features(batch: cyquest.Batch) -> np.ndarray:
+    """The conflicts of the edges that a move removes, and of those that it adds."""
+    corners = batch["circuits"][:, :, 0]
+    _, counts = _conflicts(batch, corners.reshape(len(batch), -1, 2).astype(np.int64))
+    values = counts.reshape(len(batch), -1, 2).astype(np.float32)
+    return np.arcsinh(batch.problem.spaces["triangulation"].per_move(batch, values))
+
+
+@cyquest.constraint(
+    batched=True,
+    reads=("triangulation", "subspace"),
+    requires=("reflexivity", "rank"),
+    invariant=True,
+    features=[cyquest.Features("triangulation", ("removes", "adds"), _flip_features)],
+    records="projection",
+    verify=verify_compatibility,
+)
+def compatibility(batch: cyquest.Batch) -> np.ndarray:
+    """1 if an FRST of the class maps onto a fan of the base; less, the more edges conflict."""
+    conflicts, _ = _conflicts(batch, np.empty((len(batch), 0, 2), np.int64))
+    return 1 / (1 + np.log1p(conflicts))

@@ -5,7 +5,7 @@ from typing import Any
 
 import cyquest
 
-from . import figures, terms
+from . import figures, quantities, terms
 from .space import PathSpace
 
 
@@ -16,12 +16,12 @@ def cyquest_spaces() -> dict[str, type[cyquest.Space]]:
 
 @cyquest.hookimpl
 def cyquest_quantities() -> dict[str, cyquest.Quantity]:
-    return {"path": terms.path, "slabs": terms.slabs, "snell": terms.snell}
+    return cyquest.members(quantities, cyquest.Quantity)
 
 
 @cyquest.hookimpl
 def cyquest_terms() -> dict[str, cyquest.Term]:
-    return {"fermat_time": terms.fermat_time}
+    return cyquest.members(terms, cyquest.Term)
 
 
 @cyquest.hookimpl

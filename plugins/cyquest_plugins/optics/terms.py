@@ -1,6 +1,4 @@
-"""The time that light takes, and what is recorded with each path."""
-
-from typing import Any
+"""The time that light takes."""
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -11,30 +9,6 @@ from .verify import verify_time
 
 # Unless a temperature is given, the score falls by this many powers of e from best to worst.
 _E_FOLDS = 5
-
-
-@cyquest.quantity(batched=True, reads="path")
-def path(batch: cyquest.Batch) -> np.ndarray:
-    """The heights at the interfaces."""
-    return batch.problem.spaces["path"].heights(batch["path"])
-
-
-@cyquest.quantity(reads=())
-def slabs(state: cyquest.State) -> dict[str, Any]:
-    """The slabs' indices and widths, and the heights of the end points."""
-    given = state.problem.spaces["path"].slabs
-    return {
-        "indices": given.indices.tolist(),
-        "widths": given.widths.tolist(),
-        "ends": [*given.ends],
-    }
-
-
-@cyquest.quantity(reads=())
-def snell(state: cyquest.State) -> dict[str, Any]:
-    """The continuous path that obeys Snell's law, and its time."""
-    given = state.problem.spaces["path"].slabs
-    return {"path": given.snell_path.tolist(), "time": given.snell_time}
 
 
 def _score(times: np.ndarray, batch: cyquest.Batch, temperature: float | None) -> np.ndarray:

@@ -96,8 +96,9 @@ def origin_walls(sides: Sides, triangles: np.ndarray, walls: np.ndarray) -> None
                     count += 1
 
 
+# `sensitivity` compiles these two in. If they change, touch it, or numba's cache goes stale.
 @vectorised
-def _dot(u: np.ndarray, v: np.ndarray) -> float:
+def dot(u: np.ndarray, v: np.ndarray) -> float:
     total = 0.0
     for i in range(len(u)):
         total += u[i] * v[i]
@@ -105,7 +106,7 @@ def _dot(u: np.ndarray, v: np.ndarray) -> float:
 
 
 @vectorised
-def _add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
+def add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
     for i in range(len(u)):
         u[i] += factor * v[i]
 
@@ -145,7 +146,7 @@ def _step(lane: Lane, lengths: np.ndarray, first: int, stop: int, scale: float) 
     """Move the heights along some vectors of the frame."""
     whole, fraction = lane.whole, lane.fraction
     for j in range(first, stop):
-        _add_to(fraction, scale * lengths[j], lane.frame[j])
+        add_to(fraction, scale * lengths[j], lane.frame[j])
     for k in range(len(whole)):
         carry = np.rint(fraction[k])
         whole[k] += carry
@@ -155,7 +156,7 @@ def _step(lane: Lane, lengths: np.ndarray, first: int, stop: int, scale: float) 
 @vectorised
 def _solve(triangular: np.ndarray, size: int, vector: np.ndarray) -> None:
     for j in range(size - 1, -1, -1):
-        known = _dot(triangular[j, j + 1 : size], vector[j + 1 : size])
+        known = dot(triangular[j, j + 1 : size], vector[j + 1 : size])
         vector[j] = (vector[j] - known) / triangular[j, j]
 
 
@@ -163,7 +164,7 @@ def _solve(triangular: np.ndarray, size: int, vector: np.ndarray) -> None:
 def _solve_transposed(triangular: np.ndarray, size: int, vector: np.ndarray) -> None:
     for j in range(size):
         vector[j] /= triangular[j, j]
-        _add_to(vector[j + 1 : size], -vector[j], triangular[j, j + 1 : size])
+        add_to(vector[j + 1 : size], -vector[j], triangular[j, j + 1 : size])
 
 
 @vectorised
@@ -266,7 +267,7 @@ def _shorten(lane: Lane, in_basis: np.ndarray) -> float:
     of the walls, as the tip must be.
     """
     walls, multipliers = lane.walls, lane.multipliers[: lane.size[0]]
-    rest, outside, weight = lane.spare[0], lane.spare[1], np.sqrt(_dot(multipliers, multipliers))
+    rest, outside, weight = lane.spare[0], lane.spare[1], np.sqrt(dot(multipliers, multipliers))
     rest.fill(0.0)
     for leading in (True, False):  # the multipliers' leading bits add up with no rounding
         for j in range(len(multipliers)):
@@ -274,13 +275,13 @@ def _shorten(lane: Lane, in_basis: np.ndarray) -> float:
             part = head if leading else multipliers[j] - head
             for i in range(COEFFICIENTS):
                 rest[walls[j, i]] -= part * walls[j, COEFFICIENTS + i] * in_basis[walls[j, i]]
-    _add_to(rest, 1.0, lane.whole)
-    _add_to(rest, 1.0, lane.fraction)
-    length, share = 1 + np.sqrt(_dot(lane.whole, lane.whole)), 0.0
-    if not (np.sqrt(_dot(rest, rest)) < 1e-10 * length + 1e-13 * weight and length < MAX_NORM):
+    add_to(rest, 1.0, lane.whole)
+    add_to(rest, 1.0, lane.fraction)
+    length, share = 1 + np.sqrt(dot(lane.whole, lane.whole)), 0.0
+    if not (np.sqrt(dot(rest, rest)) < 1e-10 * length + 1e-13 * weight and length < MAX_NORM):
         return np.inf
     for j in range(len(multipliers), len(lane.frame)):
-        outside[j] = _dot(lane.frame[j], rest)
+        outside[j] = dot(lane.frame[j], rest)
         share += abs(outside[j]) / length
     _step(lane, outside, len(multipliers), len(lane.frame), -1.0)
     return share
@@ -306,8 +307,8 @@ def _scan(
     """
     first, levels, planes, heights = sides.first_point, sides.levels, sides.planes, lane.spare[0]
     _copy(heights, lane.whole)
-    _add_to(heights, 1.0, lane.fraction)
-    noise = 1e-9 + 1e-13 * np.sqrt(_dot(heights, heights))
+    add_to(heights, 1.0, lane.fraction)
+    noise = 1e-9 + 1e-13 * np.sqrt(dot(heights, heights))
     for p in range(len(levels)):
         rows[3, p] = heights[sides.points[p]] * sides.shadows[3, p]
     count = 0
@@ -396,7 +397,7 @@ def _adopt(
 @kernel
 def _first_met(lane: Lane, pool: np.ndarray, direction: np.ndarray) -> tuple[int, float]:
     """The wall that stops a step along `direction`, or -1; and the share of it that is taken."""
-    length = np.sqrt(_dot(direction, direction))
+    length = np.sqrt(dot(direction, direction))
     first, share = -1, 1.0
     for row in range(len(pool) if length > 0.01 else 0):
         fall = -_value(pool, row, direction)
@@ -420,8 +421,8 @@ def _descend(lane: Lane, pool: np.ndarray) -> bool:
         size = lane.size[0]
         direction.fill(0.0)
         for j in range(size, len(frame)):
-            outside[j] = -_dot(frame[j], lane.whole) - _dot(frame[j], lane.fraction)
-            _add_to(direction, outside[j], frame[j])
+            outside[j] = -dot(frame[j], lane.whole) - dot(frame[j], lane.fraction)
+            add_to(direction, outside[j], frame[j])
         row, share = _first_met(lane, pool[: len(pool) if stops else 0], direction)
         _step(lane, outside, size, len(frame), share)
         if row >= 0:

@@ -8,28 +8,13 @@ inactive origin walls are left out, so this never is the neighbour's tip or volu
 
 import numpy as np
 
-from .kernels import COEFFICIENTS, FACE, WIDTH, Lane, P, allocating, vectorised
+from .kernels import COEFFICIENTS, FACE, WIDTH, Lane, P, add_to, allocating, dot, vectorised
 
 EXCHANGES = 4
 # The relative change in volume after all, half and none of the exchanges, and that in the norm; the
 # wall's multiplier and slack; how far the worst wall stays broken; whether one could not be mended.
 VOLUME, EARLY, LINEAR, NORM, MULTIPLIER, SLACK, BROKEN, BLOCKED, FLIPS, N_ESTIMATES = range(10)
 _PINNED = 1e200
-
-
-# These two are also in `kernels`, as numba's cache does not see changes in another file.
-@vectorised
-def _add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
-    for i in range(len(u)):
-        u[i] += factor * v[i]
-
-
-@vectorised
-def _dot(u: np.ndarray, v: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(u)):
-        total += u[i] * v[i]
-    return total
 
 
 @allocating
@@ -39,7 +24,7 @@ def _directions(frame: np.ndarray, triangular: np.ndarray, size: int) -> np.ndar
     for j in range(size - 1, -1, -1):
         direction.fill(0.0)
         for k in range(j + 1, size):
-            _add_to(direction, triangular[j, k], directions[k])
+            add_to(direction, triangular[j, k], directions[k])
         for k in range(len(direction)):
             directions[j, k] = (frame[j, k] - direction[k]) / triangular[j, j]
     return directions
@@ -83,27 +68,27 @@ def _exchange(
     for j in range(len(row)):
         row[j] = table[j, wall]
     for earlier in range(done):
-        _add_to(row, -columns[earlier, wall], rows[earlier])
+        add_to(row, -columns[earlier, wall], rows[earlier])
     place, price = -1, 1e100
     sign = 1.0 if gap > 0 else -1.0
     for j in range(n_active):
         if sign * row[j] > 1e-7 and costs[j] < price * sign * row[j]:
             place, price = j, costs[j] / (sign * row[j])
     first, stop = place, place + 1
-    freedom = _dot(row[n_active:], row[n_active:])
+    freedom = dot(row[n_active:], row[n_active:])
     if freedom > 1e-12 and abs(gap) < price * freedom:
         place, first, stop = n_active, n_active, len(row)
     elif place < 0:
         return -1
     column.fill(0.0)
-    norm = _dot(row[first:stop], row[first:stop])
+    norm = dot(row[first:stop], row[first:stop])
     for j in range(first, stop):
-        _add_to(column, row[j] / norm, table[j])
+        add_to(column, row[j] / norm, table[j])
     for earlier in range(done):
-        _add_to(column, -_dot(row[first:stop], rows[earlier, first:stop]) / norm, columns[earlier])
+        add_to(column, -dot(row[first:stop], rows[earlier, first:stop]) / norm, columns[earlier])
     if place < n_active:
         row[place] -= 1
-    _add_to(costs, -column[-1], row)
+    add_to(costs, -column[-1], row)
     return place
 
 
@@ -164,8 +149,8 @@ def _estimate(
     multipliers, values, weights = np.empty(len(table)), np.zeros(count + 2), np.zeros(count)
     for j in range(len(table)):
         _respond(walls, directions[j], table[j])
-        table[j, -2] = _dot(gradient, directions[j])
-        table[j, -1] = multipliers[j] = _dot(heights, directions[j])
+        table[j, -2] = dot(gradient, directions[j])
+        table[j, -1] = multipliers[j] = dot(heights, directions[j])
     _respond(walls, heights, values)
     for w in range(count):
         values[w] -= 1
@@ -173,7 +158,7 @@ def _estimate(
             weights[w] += float(walls[w, i]) ** 2
         weights[w] = 1 / np.sqrt(weights[w])
 
-    square = _dot(heights, heights)
+    square = dot(heights, heights)
     columns, rows = np.empty((EXCHANGES, count + 2)), np.empty((EXCHANGES, len(table)))
     shifts, excess, costs = np.empty(count), np.empty(count + 2), np.empty(len(table))
     for edge in range(n_edges):
@@ -182,14 +167,14 @@ def _estimate(
         estimate = estimates[edge]
         _shift(walls, edge, edge_at, n_edges, shifts)
         costs.fill(0.0)
-        _add_to(costs, 1.0, multipliers)
+        add_to(costs, 1.0, multipliers)
         excess.fill(0.0)
-        _add_to(excess, 1.0, values)
+        add_to(excess, 1.0, values)
         for w in range(count):
             if shifts[w] != 0:
                 excess[w] -= shifts[w]
                 if places[w] >= 0:
-                    _add_to(excess, shifts[w], table[places[w]])
+                    add_to(excess, shifts[w], table[places[w]])
         estimate[SLACK], estimate[FLIPS] = values[edge], 1.0
         estimate[LINEAR] = estimate[EARLY] = excess[-2]
         if places[edge] >= 0:
@@ -207,7 +192,7 @@ def _estimate(
                 break
             if pinning and place < n_active:
                 costs[place] = _PINNED
-            _add_to(excess, gap, columns[done])
+            add_to(excess, gap, columns[done])
             if done < EXCHANGES // 2:
                 estimate[EARLY] = excess[-2]
         estimate[VOLUME], estimate[NORM] = excess[-2], excess[-1] / square

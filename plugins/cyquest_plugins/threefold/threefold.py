@@ -92,11 +92,9 @@ class Threefold:
 
     def tip(self, triangles: Any) -> np.ndarray:
         """The shortest t at which every wall is at least 1; NaN if none is below 1e12."""
-        triangles = self.cone.in_face_order(triangles)
+        triangles, circuits = self.cone.laid_out(triangles)
         solver = TipSolver(self.cone, self.basis_points)
-        heights = solver.solve(
-            triangles[None], self.cone.circuits(triangles)[None], np.zeros(1, int)
-        )
+        heights = solver.solve(triangles[None], circuits[None], np.zeros(1, int))
         return heights[0, self.basis_points]
 
     def curves(self, triangles: Any) -> np.ndarray:

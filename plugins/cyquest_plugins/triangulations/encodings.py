@@ -168,6 +168,4 @@ def choose(name: str, complex_: FaceComplex) -> Faces | Flips:
         small = max(map(len, shapes)) <= _SMALL_FACE
         few = small and sum(n for shape in shapes if (n := len(choices(shape))) > 1) <= 128
         name = "faces" if few else "flips"
-    if name not in ("faces", "flips"):
-        raise UserError(f"spaces.triangulation.encoding must be auto, faces or flips, not '{name}'")
     return Faces(complex_) if name == "faces" else Flips(complex_)

@@ -22,7 +22,7 @@ def whole_weights(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """An obstruction in Python integers, however large. It is the only one with its support."""
     support = np.flatnonzero(weights)
     whole = np.zeros(len(rows), object)
-    whole[support] = _kernel_point(rows[support].T, weights[support])
+    whole[support] = kernel_point(rows[support].T, weights[support])
     return whole
 
 
@@ -62,7 +62,7 @@ def product(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return product
 
 
-def _kernel_point(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray:
+def kernel_point(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """A primitive integer vector that the matrix kills, in about the direction of `guess`."""
     from flint import fmpz_mat
 
@@ -89,7 +89,7 @@ def _with_highs(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:
     low = linprog(np.ones(rows.shape[1]), -rows[~held], -sizes, rows[held], zeros)
     if low.success:
         if held.any():
-            return True, _kernel_point(rows[held], low.x)
+            return True, kernel_point(rows[held], low.x)
         return True, np.array([round(x) for x in low.x.tolist()], object)
     bounds = [(None if free else 0, None) for free in held]
     sums = np.append(np.zeros(rows.shape[1]), 1)

@@ -1,11 +1,11 @@
-"""Registers the space `triangulation`, its quantities, and the constraint `regularity`."""
+"""What the triangulations plugin registers."""
 
 from collections.abc import Callable
 from typing import Any
 
 import cyquest
 
-from . import figures, regularity
+from . import figures, quantities, terms
 from .space import TriangulationSpace
 from .verify import to_cytools
 
@@ -17,13 +17,12 @@ def cyquest_spaces() -> dict[str, type[cyquest.Space]]:
 
 @cyquest.hookimpl
 def cyquest_quantities() -> dict[str, cyquest.Quantity]:
-    members = vars(regularity).items()
-    return {name: value for name, value in members if isinstance(value, cyquest.Quantity)}
+    return cyquest.members(quantities, cyquest.Quantity)
 
 
 @cyquest.hookimpl
 def cyquest_terms() -> dict[str, cyquest.Term]:
-    return {"regularity": regularity.regularity}
+    return cyquest.members(terms, cyquest.Term)
 
 
 @cyquest.hookimpl

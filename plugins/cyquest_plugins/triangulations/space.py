@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,9 @@ class TriangulationSpace(cyquest.Space):
     records = ("points", "triangles", "heights")
     feature_names = features.SHAPE_NAMES
 
-    def __init__(self, problem: cyquest.Problem, encoding: str = "auto") -> None:
+    def __init__(
+        self, problem: cyquest.Problem, encoding: Literal["auto", "faces", "flips"] = "auto"
+    ) -> None:
         self.polytope = polytope = problem.polytope
         if polytope.dim > 4:
             raise cyquest.Unsuitable(
@@ -76,9 +78,7 @@ class TriangulationSpace(cyquest.Space):
         return map(self.encoding.states, listing.states(self.complex, "regularity" in terms))
 
     def remark(self) -> str:
-        count = f"{self.count:,.0f}" if self.count < 1e9 else f"{min(self.count, 1e308):.0e}"
-        roughly = "" if self.free else "roughly "
-        return f"2-face triangulations: {roughly}{count} in all, encoded as {self.encoding.name}"
+        return f"2-face triangulations are encoded as {self.encoding.name}"
 
     def features(self, batch: cyquest.Batch) -> np.ndarray:
         values = np.zeros((len(batch), self.complex.n_edges, len(self.feature_names)), np.float32)

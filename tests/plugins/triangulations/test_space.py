@@ -138,7 +138,7 @@ def test_a_single_class_is_simply_given(agent, encoding, ladder):
     ("overrides", "message"),
     [
         (["polytope=h491", "spaces.triangulation.encoding=faces"], "one of 344"),
-        (["spaces.triangulation.encoding=edges"], "auto, faces or flips"),
+        (["spaces.triangulation.encoding=edges"], "'auto', 'faces' or 'flips'"),
         (["polytope=delta5"], "5D"),
     ],
 )

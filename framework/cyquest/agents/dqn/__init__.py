@@ -17,11 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from cyquest.agents import Agent
 from cyquest.agents.dqn.options import Options
-from cyquest.batch import Batch
-from cyquest.problem import Problem
-from cyquest.search import Search
+from cyquest.contract.agents import Agent
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.problem import Problem
+from cyquest.search.search import Search
 
 
 def _run(search: Search, **options: Any) -> None:

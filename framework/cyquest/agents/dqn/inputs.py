@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cyquest.batch import Batch
-from cyquest.problem import Problem
-from cyquest.quantities import names
+from cyquest.contract.quantities import names
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.problem import Problem
 
 MOST_CODES = 1 << 14
 """The widest one-hot state. Past it, several values of slots share a place."""

@@ -17,8 +17,8 @@ from cyquest.agents.dqn.options import Options
 from cyquest.agents.dqn.policy import Policy
 from cyquest.agents.dqn.replay import ShortlistBuffer
 from cyquest.agents.dqn.shortlists import Shortlists, Transitions
-from cyquest.search import Search
-from cyquest.vec_env import BatchedVecEnv
+from cyquest.envs.vector import BatchedVecEnv
+from cyquest.search.search import Search
 
 _LOSSES = {"huber": functional.smooth_l1_loss, "mse": functional.mse_loss}
 _FOR_EVER = 1 << 62

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cyquest.search import Search
+from cyquest.search.search import Search
 
 _LIMIT = 8.0  # on scaled rewards, so that a penalty does not drown all else
 _ENOUGH = 2048

@@ -16,11 +16,11 @@ from cyquest.agents.dqn.policy import Policy, new_layers, read_policy
 from cyquest.agents.dqn.scale import RewardScale
 from cyquest.agents.dqn.shortlists import Ranker
 from cyquest.agents.dqn.walk import Walk
-from cyquest.batch import Batch
 from cyquest.errors import FatalError
-from cyquest.problem import Problem
-from cyquest.search import Search
-from cyquest.writer import atomically
+from cyquest.files import atomically
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.problem import Problem
+from cyquest.search.search import Search
 
 if TYPE_CHECKING:
     from cyquest.agents.dqn.model import MaskedDQN

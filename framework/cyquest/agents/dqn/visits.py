@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cyquest.digests import digest
-from cyquest.product import ProductSpace
+from cyquest.scoring.digests import digest
+from cyquest.scoring.product import ProductSpace
 
 
 class Visits:

@@ -8,8 +8,8 @@ from cyquest.agents.dqn.options import Options
 from cyquest.agents.dqn.scale import RewardScale
 from cyquest.agents.dqn.shortlists import Ranker, Shortlists, Transitions
 from cyquest.agents.dqn.visits import Visits, marks_after, marks_of
-from cyquest.episodes import Episodes
-from cyquest.search import Search
+from cyquest.search.episodes import Episodes
+from cyquest.search.search import Search
 
 _CELLS_EACH = 4096
 

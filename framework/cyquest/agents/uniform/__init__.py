@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cyquest.agents import agent
 from cyquest.agents.uniform.chains import FIRST_STAGE, Chains
 from cyquest.agents.uniform.rejection import Rejection
-from cyquest.problem import MAX_LANES
-from cyquest.search import Search
+from cyquest.contract.agents import agent
+from cyquest.scoring.problem import MAX_LANES
+from cyquest.search.search import Search
 
 
 @agent(samples=True)

@@ -6,8 +6,8 @@ from cyquest.agents.anneal import Seekers
 from cyquest.agents.landscape import Landscape
 from cyquest.agents.uniform.common import MOST_STEPS_A_SLOT, Saved, copies, wandered
 from cyquest.agents.uniform.diagnostics import Census, Mixing, verdict
-from cyquest.batch import Batch
-from cyquest.search import Search, Stop
+from cyquest.scoring.batch import Batch
+from cyquest.search.search import Search, Stop
 
 FIRST_STAGE = 32
 # Burn-in ends with a stage this many correlation times long, and draws are this many apart.

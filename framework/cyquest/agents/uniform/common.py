@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cyquest.batch import Batch
 from cyquest.errors import Unsuitable
-from cyquest.search import Search
+from cyquest.scoring.batch import Batch
+from cyquest.search.search import Search
 
 MOST_STEPS_A_SLOT = 1024
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.uniform.common import Saved
-from cyquest.digests import grown
+from cyquest.scoring.digests import grown
 
 MIN_DRAWS = 24
 """From each chain, before any verdict."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from cyquest.agents.uniform.common import MOST_STEPS_A_SLOT, Saved, copies, wandered
 from cyquest.agents.uniform.diagnostics import MIN_DRAWS, Census, Mixing, verdict
-from cyquest.batch import Batch
-from cyquest.digests import digest
-from cyquest.search import Search, Stop
+from cyquest.scoring.batch import Batch
+from cyquest.scoring.digests import digest
+from cyquest.search.search import Search, Stop
 
 # Rejection is given up if states with this many slots in all hold fewer solutions than this.
 _PILOT_SLOTS, _PILOT_HITS = 1 << 20, 5

@@ -1,0 +1,104 @@
+"""The jobs as they are done without cyquest, by CYTools or plain NumPy.
+
+    python benchmarks/peers.py JOB INPUTS.json
+
+As a process, it works until it is ten seconds old, and prints how many items it has done. That is
+the shortest job that counts as long, and so the one in which cyquest's start-up weighs most.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from itertools import cycle, product
+from pathlib import Path
+from typing import Any
+
+SECONDS, BEGAN = 10, time.perf_counter()
+
+import numpy as np  # noqa: E402
+
+COMBINATIONS = np.array(list(product(range(-2, 3), repeat=5)), float)
+PAIRS = np.triu_indices(5, 1)
+
+
+def numpy_terms(
+    k: np.ndarray, kappa: np.ndarray, c2: np.ndarray, rays: np.ndarray, on_rays: np.ndarray
+) -> list[float]:
+    """The four verdicts and the slope share of one bundle, in floats so that BLAS does the work."""
+    lines = np.concatenate([k, k[PAIRS[0]] + k[PAIRS[1]]])
+    squares = np.einsum("ijk,aj,ak->ai", kappa, lines, lines)
+    indices = (2 * (squares * lines).sum(axis=1) + lines @ c2) / 12
+    y = COMBINATIONS @ (k @ on_rays)
+    both_signs = (y.max(axis=1) > 0) & (y.min(axis=1) < 0)
+    return [
+        not k.sum(axis=0).any(),
+        lines.any(axis=1).all(),
+        (rays @ (c2 + squares[:5].sum(axis=0) / 2) >= 0).all(),
+        indices[:5].sum() == -3 and ((indices >= -3) & (indices <= 0)).all(),
+        both_signs[(COMBINATIONS @ k).any(axis=1)].mean(),
+    ]
+
+
+def tip_volume(polytope: Any, heights: list[int]) -> tuple[Any, Any]:
+    cy = polytope.triangulate(heights=np.array(heights, float)).get_cy()
+    cap = cy.mori_cone_cap(in_basis=True)
+    cy.compute_cy_volume(cap.dual().tip_of_stretched_cone(1))
+    return cy, cap
+
+
+def _polytope(vertices: Any) -> Any:
+    from cytools import Polytope
+
+    return Polytope(vertices)
+
+
+# Each of these scores states that it is handed ready made, over and over.
+
+
+def regularity(*matrices: Any) -> Iterator[Any]:
+    from cytools import Cone
+
+    return (Cone(hyperplanes=rows).is_solid() for rows in cycle(map(np.array, matrices)))
+
+
+def volume(vertices: Any, *heights: Any) -> Iterator[Any]:
+    polytope = _polytope(vertices)
+    return (tip_volume(polytope, row) for row in cycle(heights))
+
+
+def bundle_terms(*inputs: Any) -> Iterator[Any]:
+    charges, *data = map(np.array, inputs)
+    return (numpy_terms(k, *data) for k in cycle(charges))
+
+
+# Each of these finds solutions of one polytope.
+
+
+def ntfe_frts(vertices: Any) -> Iterator[Any]:
+    return _polytope(vertices).ntfe_frts(heights_only=True, as_generator=True)
+
+
+def random_triangulations_fast(vertices: Any) -> Iterator[Any]:
+    return _polytope(vertices).random_triangulations_fast(progress_bar=False, seed=0)
+
+
+# Each of these goes through a file of polytopes.
+
+
+def all_classes(*polytopes: Any) -> Iterator[Any]:
+    return (p.ntfe_frts(heights_only=True) for p in map(_polytope, polytopes))
+
+
+def all_volumes(*polytopes: Any) -> Iterator[Any]:
+    for polytope in map(_polytope, polytopes):
+        yield [tip_volume(polytope, row) for row in polytope.ntfe_frts(heights_only=True)]
+
+
+def all_fibres(*polytopes: Any) -> Iterator[Any]:
+    return (p.find_2d_reflexive_subpolytopes() for p in map(_polytope, polytopes))
+
+
+if __name__ == "__main__":
+    items = globals()[sys.argv[1]](*json.loads(Path(sys.argv[2]).read_text()))
+    print(next(n for n, _ in enumerate(items, 1) if time.perf_counter() > BEGAN + SECONDS))

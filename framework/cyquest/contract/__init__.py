@@ -1,0 +1,1 @@
+"""What plugins write, and how it is found. Nothing here runs a search."""

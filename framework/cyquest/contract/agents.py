@@ -1,0 +1,38 @@
+"""Agents search any composed environment, and know no geometry."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, overload
+
+Run = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A function `run(search, **params)`, called once for each polytope.
+
+    It feeds states to `search`, which keeps the solutions and ends the call, by an exception, when
+    the budget is spent. Keyword parameters become `agent.*`.
+
+    Attributes:
+        budgeted: It takes the search's default budget. One that ends by itself need not.
+        samples: Its solutions are a sample, so all are kept, even with an objective.
+        q_values: `q_values(problem, checkpoint, **params)` rebuilds what it has learnt, as a
+            function from a `Batch` to an array (states, moves).
+    """
+
+    run: Run
+    budgeted: bool = True
+    samples: bool = False
+    q_values: Callable[..., Any] | None = None
+
+
+@overload
+def agent(run: Run, /) -> Agent: ...
+@overload
+def agent(
+    *, budgeted: bool = ..., samples: bool = ..., q_values: Callable[..., Any] = ...
+) -> Callable[[Run], Agent]: ...
+def agent(run: Run | None = None, /, **options: Any) -> Any:
+    """Make an `Agent` of a function."""
+    return Agent(run, **options) if run else lambda later: Agent(later, **options)

@@ -1,0 +1,96 @@
+"""The whole plugin contract. Hooks only register things; none runs during a search.
+
+A plugin is a module with `@cyquest.hookimpl` functions, named in the entry point group `cyquest`.
+Each hook returns a dictionary from names to what it registers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import pluggy
+
+if TYPE_CHECKING:
+    from cyquest.contract.agents import Agent
+    from cyquest.contract.quantities import Function, Quantity
+    from cyquest.contract.spaces import Space
+    from cyquest.contract.terms import Term
+
+T = TypeVar("T")
+
+hookspec = pluggy.HookspecMarker("cyquest")
+hookimpl = pluggy.HookimplMarker("cyquest")
+
+
+class PolytopeLike(Protocol):
+    """All that the framework knows of a polytope. `str()` of it is a line with Hodge numbers."""
+
+    @property
+    def symmetries(self) -> Sequence[Any]:
+        """Every automorphism, in the form that the spaces' `key` takes."""
+
+    def describe(self) -> dict[str, Any]:
+        """Plain JSON, quick to compute, stored with the run. `vertices` must rebuild it."""
+
+
+PolytopeSource = Callable[..., Iterator[tuple[int, Callable[[], PolytopeLike]]]]
+
+
+@hookspec
+def cyquest_spaces() -> Mapping[str, type[Space]] | None:
+    """Parts of the state, for `+spaces=NAME`."""
+
+
+@hookspec
+def cyquest_quantities() -> Mapping[str, Quantity] | None:
+    """Data derived from a state, for `state[NAME]`."""
+
+
+@hookspec
+def cyquest_terms() -> Mapping[str, Term] | None:
+    """Constraints and objectives, for `+terms=NAME`."""
+
+
+@hookspec
+def cyquest_rewards() -> Mapping[str, Function] | None:
+    """Functions `(fitness, previous, best, **params)` of arrays, for `reward=NAME`."""
+
+
+@hookspec
+def cyquest_agents() -> Mapping[str, Agent] | None:
+    """Agents, for `agent=NAME`."""
+
+
+@hookspec
+def cyquest_searches() -> Mapping[str, Mapping[str, Any]] | None:
+    """Searches, for `search=NAME`, each with the keys that a search's YAML file has."""
+
+
+@hookspec
+def cyquest_polytopes() -> Mapping[str, PolytopeSource] | None:
+    """The reader of the `polytope` settings, under the name "polytope".
+
+    Its keyword parameters become `polytope.*`; they include `name`, `vertices`, and `file`, which
+    arrives as an absolute path. It yields `(index, load)` lazily. A `UserError` from `load()`
+    fails that polytope; one from the reader itself ends the run.
+    """
+
+
+@hookspec
+def cyquest_converters() -> Mapping[str, Function] | None:
+    """Functions of an exported record, which a loaded solution offers as `to_NAME()`."""
+
+
+@hookspec
+def cyquest_figures() -> Mapping[str, Function] | None:
+    """Functions for `cyquest report`, from a run's `Results` to a matplotlib `Figure`.
+
+    One returns None where it does not apply. The first line of its docstring is the caption.
+    """
+
+
+def members(module: ModuleType, kind: type[T]) -> dict[str, T]:
+    """Every `Term`, or every `Quantity`, that a module holds, by name: what a hook returns."""
+    return {name: value for name, value in vars(module).items() if isinstance(value, kind)}

@@ -1,0 +1,134 @@
+"""Loads the plugins, and keeps who provides each name."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.machinery import SourceFileLoader
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pluggy
+
+from cyquest.contract import hookspecs
+from cyquest.contract.parameters import unknown
+from cyquest.contract.quantities import Quantity
+from cyquest.contract.spaces import Space
+from cyquest.contract.terms import Term
+from cyquest.errors import UserError, one_line
+
+_HOOKS = {
+    "search": "cyquest_searches",
+    "term": "cyquest_terms",
+    "space": "cyquest_spaces",
+    "quantity": "cyquest_quantities",
+    "reward": "cyquest_rewards",
+    "agent": "cyquest_agents",
+    "reader": "cyquest_polytopes",
+    "converter": "cyquest_converters",
+    "figure": "cyquest_figures",
+}
+
+
+class Registry:
+    """Everything that plugins registered. A faulty plugin is noted, and spoils nothing else."""
+
+    def __init__(self) -> None:
+        self._manager = pluggy.PluginManager("cyquest")
+        self._manager.add_hookspecs(hookspecs)
+        self._entries: dict[str, dict[str, dict[str, Any]]] = {k: defaultdict(dict) for k in _HOOKS}
+        self.broken: list[str] = []
+
+    def load_all(self) -> None:
+        """Load the installed plugins, and the Python files that CYQUEST_PLUGINS names."""
+        # pluggy's own loader drops a repeated entry point name, and stops at the first fault.
+        loaders: dict[str, Callable[[], object]] = {
+            f"{entry.dist.name if entry.dist else entry.module}:{entry.name}": entry.load
+            for entry in entry_points(group="cyquest")
+        }
+        named = os.environ.get("CYQUEST_PLUGINS", "").split(os.pathsep)
+        if files := [str(Path(name).expanduser().absolute()) for name in named if name]:
+            # A sweep's workers inherit this, and may start in another folder.
+            os.environ["CYQUEST_PLUGINS"] = os.pathsep.join(files)
+            loaders |= {file: partial(_module_in, file) for file in files}
+        for provider, load in loaders.items():
+            try:
+                self.register(load(), provider)
+            except (Exception, SystemExit) as error:
+                reason = f"{type(error).__name__}: {one_line(error)}"
+                self.broken.append(f"plugin {provider} is broken ({reason})")
+
+    def register(self, plugin: object, provider: str) -> None:
+        """Add all that `plugin` provides, or nothing. It replaces an earlier `provider`."""
+        self._manager.register(plugin, provider)
+        try:
+            self._manager.check_pending()
+            provided = [
+                (kind, name, _checked(kind, name, value))
+                for kind, hook in _HOOKS.items()
+                for result in getattr(self._manager.hook, hook)()
+                for name, value in result.items()
+            ]
+        finally:
+            # Alone in the manager, a plugin is the only possible source of a result or a fault.
+            self._manager.unregister(plugin)
+        for kind, name, value in provided:
+            self._entries[kind][name][provider] = value
+
+    def get(self, kind: str, name: str) -> Any:
+        providers = self._entries[kind].get(name)
+        if not providers:
+            raise unknown(kind, name, self._entries[kind])
+        if len(providers) > 1:
+            raise UserError(_clash(kind, name, providers))
+        return next(iter(providers.values()))
+
+    def providers(self, kind: str) -> dict[str, dict[str, Any]]:
+        """For each name, what each provider registered under it."""
+        return self._entries[kind]
+
+    def faults(self) -> list[str]:
+        return self.broken + [
+            _clash(kind, name, providers)
+            for kind, entries in self._entries.items()
+            for name, providers in entries.items()
+            if len(providers) > 1
+        ]
+
+
+@cache
+def registry() -> Registry:
+    """The registry of this process, loaded on first use."""
+    loaded = Registry()
+    loaded.load_all()
+    return loaded
+
+
+def register(plugin: object) -> None:
+    """Add a module or object with hook implementations without installing it, as in a notebook."""
+    registry().register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
+
+
+def _module_in(file: str) -> ModuleType:
+    module = ModuleType(f"cyquest_file_{Path(file).stem}")
+    module.__file__ = file
+    sys.modules[module.__name__] = module
+    SourceFileLoader(module.__name__, file).exec_module(module)
+    return module
+
+
+def _checked(kind: str, name: str, value: Any) -> Any:
+    if kind == "term" and not isinstance(value, Term):
+        raise UserError(f"term '{name}' lacks @cyquest.constraint or @cyquest.objective")
+    if kind == "quantity" and not isinstance(value, Quantity):
+        raise UserError(f"quantity '{name}' lacks @cyquest.quantity")
+    if kind == "space" and not (isinstance(value, type) and issubclass(value, Space)):
+        raise UserError(f"space '{name}' is not a subclass of cyquest.Space")
+    return value
+
+
+def _clash(kind: str, name: str, providers: dict[str, Any]) -> str:
+    return f"{kind} '{name}' is provided by {' and '.join(providers)}; uninstall or rename one"

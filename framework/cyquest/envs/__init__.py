@@ -1,0 +1,1 @@
+"""A search as a Gymnasium environment, and as a Stable-Baselines3 `VecEnv`."""

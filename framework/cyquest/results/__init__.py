@@ -1,0 +1,1 @@
+"""Reads a run's folder back: loading, export, verification and the report."""

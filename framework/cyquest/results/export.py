@@ -1,0 +1,60 @@
+"""Solutions as text: JSON Lines, CSV, or a Mathematica list of associations."""
+
+import csv
+import itertools
+import json
+from collections.abc import Iterable
+from typing import IO, Any
+
+from cyquest.files import to_json
+from cyquest.results.results import Solution
+
+
+def write_jsonl(solutions: Iterable[Solution], file: IO[str]) -> None:
+    file.writelines(to_json(solution) + "\n" for solution in solutions)
+
+
+def write_csv(solutions: Iterable[Solution], file: IO[str], fields: list[str]) -> None:
+    """A column for each field and for each term's value. Arrays are JSON within their cell."""
+    writer = csv.DictWriter(file, fields, lineterminator="\n")
+    writer.writerow({name: _cell(name) for name in fields})
+    for solution in solutions:
+        writer.writerow({name: _cell(value) for name, value in flattened(solution).items()})
+
+
+def write_mathematica(solutions: Iterable[Solution], file: IO[str]) -> None:
+    separators = itertools.chain(["\n"], itertools.repeat(",\n"))
+    file.write("{")
+    file.writelines(next(separators) + _mathematica(solution) for solution in solutions)
+    file.write("\n}\n")
+
+
+def flattened(solution: Solution) -> dict[str, Any]:
+    fields = {name: value for name, value in solution.items() if name != "values"}
+    return fields | {f"values.{name}": value for name, value in solution["values"].items()}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        # A spreadsheet would run such text as a formula.
+        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return to_json(value) if isinstance(value, list | dict) else value
+
+
+def _mathematica(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, dict):
+        rules = (f"{_mathematica(key)} -> {_mathematica(item)}" for key, item in value.items())
+        return f"<|{', '.join(rules)}|>"
+    if isinstance(value, list):
+        return f"{{{','.join(map(_mathematica, value))}}}"
+    if isinstance(value, float):
+        special = {"nan": "Indeterminate", "inf": "Infinity", "-inf": "-Infinity"}
+        mantissa, _, exponent = repr(value).partition("e")
+        if exponent:
+            return f"{mantissa if '.' in mantissa else mantissa + '.'}*^{int(exponent)}"
+        return special.get(mantissa, mantissa)
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return "Null" if value is None else str(value)

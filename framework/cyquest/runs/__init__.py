@@ -1,0 +1,1 @@
+"""Runs and sweeps over many polytopes, and the folders that they write."""

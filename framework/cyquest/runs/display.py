@@ -1,0 +1,138 @@
+"""What a run prints: its heading, its progress (live, or as lines in a log), and its summary."""
+
+import multiprocessing
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cyquest.search.budget import Progress
+from cyquest.scoring.problem import Problem
+from cyquest.search.settings import Settings
+from cyquest.runs.tensorboard import TensorBoard
+
+_POLYTOPES_SHOWN = 20
+_LIVE_INTERVAL, _LOG_INTERVAL = 0.2, 10.0
+_STOPS = {
+    "exhausted": "nothing was left to find",
+    "interrupted": "it was interrupted",
+    "agent": "the agent finished",
+}
+
+
+class Display:
+    def __init__(self, settings: Settings, path: Path, quiet: bool = False) -> None:
+        self._settings = settings
+        self._quiet = quiet
+        self._live: Any = None
+        self._spinner: Any = None
+        self._interval = _LOG_INTERVAL
+        self._next = time.monotonic() + _LOG_INTERVAL
+        self._begun = self._failures = 0
+        self._polytope = ""
+        self._remarks: list[str] = []
+        self._board = TensorBoard(path) if settings.tensorboard else None
+
+    def __enter__(self) -> "Display":
+        # A launcher's workers share the terminal, and their live lines would overwrite each other.
+        if sys.stdout.isatty() and not self._quiet and multiprocessing.parent_process() is None:
+            from rich.live import Live
+            from rich.spinner import Spinner
+
+            text = "setting up (the first run also compiles, which takes a while)"
+            self._spinner = Spinner("dots", text)
+            self._live = Live(self._spinner, transient=True)
+            self._live.start()
+            self._interval, self._next = _LIVE_INTERVAL, 0.0
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+        if self._board:
+            self._board.close()
+
+    def begin(self, index: int, problem: Problem) -> None:
+        if not self._begun:
+            self._heading()
+            self._remarks = list(problem.space.describe())
+        self._begun += 1
+        if problem.polytope is not None:
+            self._polytope = f"polytope {index}: {problem.polytope}"
+            if self._begun <= _POLYTOPES_SHOWN:
+                self._print(self._polytope)
+
+    def failure(self, failure: dict[str, Any]) -> None:
+        self._failures += 1
+        if self._failures <= _POLYTOPES_SHOWN and not self._quiet:
+            outcome = "skipped" if failure["skipped"] else "failed"
+            print(f"polytope {failure['index']} {outcome}: {failure['error']}", file=sys.stderr)
+
+    def update(self, summary: Callable[[], dict[str, Any]]) -> None:
+        if time.monotonic() < self._next or self._quiet:
+            return
+        line = _counts(summary()) + (f"; {self._polytope}" if self._begun > 1 else "")
+        if self._live:
+            from rich.text import Text
+
+            self._spinner.update(text=Text(line))
+        else:
+            self._print(line)
+        self._next = time.monotonic() + self._interval
+
+    def curves(self, index: int, progress: Progress) -> None:
+        if self._board:
+            self._board.add(index, progress)
+
+    def close(self, summary: dict[str, Any], path: Path) -> None:
+        # An objective of weight 0 is only recorded, so without another no solution is the best.
+        ranked = self._settings.composition.has_objective
+        self._print(_counts(summary if ranked else summary | {"best": {}}))
+        if summary["complete"]:
+            self._print("The search is complete: no solution was missed.")
+        elif stop := summary["stopped_by"]:
+            reason = _STOPS.get(stop, f"budget.{stop} was reached")
+            self._print(f"Stopped because {reason}; not proved complete.")
+        if summary["undecided"]:
+            self._print(f"{summary['undecided']:,} undecided states are kept apart.")
+        if summary["failed"]:
+            self._print(f"{len(summary['failed']):,} polytopes failed or were skipped.")
+        for name, note in summary["notes"].items():
+            self._print(f"{name}: {note:.6g}" if isinstance(note, float) else f"{name}: {note}")
+        for remark in self._remarks if self._begun == 1 else []:
+            self._print(remark)
+        self._print(f"Results are in {path}")
+        commands = "resume" if summary["stopped_by"] == "interrupted" else "verify|export|report"
+        self._print(f"Next: cyquest {commands} {shlex.quote(str(path))}")
+
+    def _heading(self) -> None:
+        config = self._settings.config
+        limits = ", ".join(f"{k}={v:g}" for k, v in config["budget"].items() if v is not None)
+        self._print(
+            f"search={config['search']} agent={config['agent']['preset']} seed={config['seed']}; "
+            f"budget: {limits or 'none'}"
+        )
+        for name, term in self._settings.composition.terms.items():
+            kind = "constraint" if term.term.is_constraint else "objective"
+            params = "".join(f" {key}={value}" for key, value in term.params.items())
+            self._print(f"  {kind} {name}: weight={term.weight:g}{params}")
+
+    def _print(self, line: str) -> None:
+        if not self._quiet:
+            print(line, flush=True)
+
+
+def _counts(summary: dict[str, Any]) -> str:
+    parts = [f"{summary['solutions']:,} solution{'' if summary['solutions'] == 1 else 's'}"]
+    if summary["found"] > summary["solutions"]:
+        parts[0] += f" kept of {summary['found']:,}"
+    if summary["polytopes"] > 1:
+        parts[0] += f" on {summary['polytopes']:,} polytopes"
+    # With several objectives these are the values of one solution, not the best of each.
+    if best := " with ".join(f"{name} {value:.9g}" for name, value in summary["best"].items()):
+        parts.append(f"best {best}")
+    parts.append(f"{summary['evaluations']:,} evaluations")
+    parts.append(f"{sum(summary['seconds'].values()):.1f} s")
+    return ", ".join(parts)

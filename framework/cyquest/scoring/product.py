@@ -1,0 +1,125 @@
+"""A search's state space: the product of its spaces, with their slots and moves side by side."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from cyquest.contract.spaces import Space
+from cyquest.scoring.kernels import pick_allowed
+
+
+class ProductSpace:
+    """The methods of `Space` on whole states. A move changes one space."""
+
+    def __init__(self, spaces: Mapping[str, Space]) -> None:
+        self.spaces = spaces
+        self.slots = _ranges(spaces, (len(space.sizes) for space in spaces.values()))
+        self.moves = _ranges(spaces, (space.n_moves for space in spaces.values()))
+        self.sizes = np.concatenate([space.sizes for space in spaces.values()]).astype(np.int64)
+        self.n_moves = sum(space.n_moves for space in spaces.values())
+        self.free = all(space.free for space in spaces.values())
+        self.reversible = all(space.reversible for space in spaces.values())
+
+    @property
+    def count(self) -> float:
+        return math.prod(space.count for space in self.spaces.values())
+
+    @property
+    def blocks(self) -> list[np.ndarray]:
+        return [
+            np.asarray(block) + self.slots[name].start
+            for name, space in self.spaces.items()
+            for block in space.blocks
+        ]
+
+    @cached_property
+    def block_numbers(self) -> np.ndarray:
+        """Each slot's block, counted from 1; 0 for a slot that is in none."""
+        numbers = np.zeros(len(self.sizes), np.int64)
+        for number, block in enumerate(self.blocks, 1):
+            numbers[block] = number
+        return numbers
+
+    def describe(self) -> Iterator[str]:
+        """Lines on each space, for the closing summary and for `cyquest inspect`."""
+        for name, space in self.spaces.items():
+            count = amount(space.count) if space.fair else f"roughly {amount(space.count)}"
+            yield f"space {name}: {count} states, {space.n_moves:,} moves"
+            if remark := space.remark():
+                yield f"  {remark}"
+
+    def span(self, names: frozenset[str]) -> np.ndarray | slice:
+        """The slots of some spaces."""
+        ranges = [self.slots[name] for name in names]
+        first = min((r.start for r in ranges), default=0)
+        last = max((r.stop for r in ranges), default=0)
+        adjacent = last - first == sum(r.stop - r.start for r in ranges)
+        return slice(first, last) if adjacent else np.r_[*ranges]
+
+    def part(self, states: np.ndarray, name: str) -> np.ndarray:
+        """One space's slots, as a contiguous read-only array, so kernels compile only once."""
+        part = np.ascontiguousarray(states[:, self.slots[name]], np.int32)
+        part.setflags(write=False)
+        return part
+
+    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return _joined([space.sample(n, rng) for space in self.spaces.values()], np.int32)
+
+    def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return _joined([space.seeds(n, rng) for space in self.spaces.values()], np.int32)
+
+    def starts(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Like `sample`, but a space that names a start is put there."""
+        parts = [
+            space.sample(n, rng) if space.start is None else np.tile(space.start, (n, 1))
+            for space in self.spaces.values()
+        ]
+        return _joined(parts, np.int32)
+
+    def mask(self, states: np.ndarray) -> np.ndarray:
+        masks = [space.mask(self.part(states, name)) for name, space in self.spaces.items()]
+        return _joined(masks, np.bool_)
+
+    def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """The states after one allowed move each; the move -1 leaves a state as it is."""
+        moves = np.asarray(moves, np.int64)
+        moved = states.copy()
+        for name, space in self.spaces.items():
+            own = self.moves[name]
+            (rows,) = ((moves >= own.start) & (moves < own.stop)).nonzero()
+            if len(rows) == len(moves) > 0:
+                moved[:, self.slots[name]] = space.move(self.part(states, name), moves - own.start)
+            elif len(rows):
+                part = self.part(states[rows], name)
+                moved[rows, self.slots[name]] = space.move(part, moves[rows] - own.start)
+        return moved
+
+    def multiplicity(self, states: np.ndarray) -> np.ndarray:
+        counts = [s.multiplicity(self.part(states, name)) for name, s in self.spaces.items()]
+        return np.prod(counts, axis=0)
+
+
+def amount(count: float) -> str:
+    """A number of states, in words that suit its size."""
+    if count < 1e15:
+        return f"{count:,.0f}"
+    return f"{count:.0e}" if math.isfinite(count) else "over 1e+308"
+
+
+def random_moves(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One allowed move for each row of `mask`, uniformly; -1 where there is none."""
+    return pick_allowed(mask, rng.random(len(mask)))
+
+
+def _ranges(names: Iterable[str], lengths: Iterable[int]) -> dict[str, slice]:
+    ranges, first = {}, 0
+    for name, length in zip(names, lengths, strict=True):
+        ranges[name] = slice(first, first + length)
+        first += length
+    return ranges
+
+
+def _joined(parts: list[np.ndarray], dtype: type) -> np.ndarray:
+    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts), dtype)

@@ -1,0 +1,111 @@
+"""The batched environment: many episodes of one search, side by side."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from cyquest.scoring.problem import MAX_LANES
+from cyquest.search.search import Search
+
+Lanes = Annotated[int, Field(ge=1, le=MAX_LANES)]
+"""The type of an agent's `n_envs`."""
+
+_TRACED_STEPS = 1000
+
+
+class Step(NamedTuple):
+    moved: np.ndarray
+    """The lanes that made a transition. The others began a new episode, and have no reward."""
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+
+
+class Episodes:
+    """One episode in each lane.
+
+    An episode is over at a solution, unless the search has an objective, or after
+    `episode_length` steps. The next `step` ignores that lane's move and gives it a new start, so
+    every step scores exactly one state a lane. A start can itself be a solution.
+
+    Attributes:
+        batch: The current states, with their cached quantities.
+        mask: Their allowed moves.
+        fitness, scores: As in `Evaluation`. They stay zero unless `rewarded`.
+        solved, over, age: Whether the state is a solution, whether the episode is over, and how
+            many steps it has taken.
+    """
+
+    def __init__(self, search: Search, n: int, rewarded: bool = True) -> None:
+        self.search = search
+        self._rewarded = rewarded
+        self.fitness, self._best = np.zeros(n), np.zeros(n)
+        self.scores = np.zeros((n, len(search.problem.composition.weighted)))
+        self.solved, self.over = np.zeros(n, bool), np.zeros(n, bool)
+        self.age = np.zeros(n, np.int64)
+        self._episode = max((trace["episode"] for trace in search.progress.traces), default=0)
+        self.batch = search.problem.batch(search.starts.take(n))
+        self._arrive(np.arange(n), np.zeros(n, bool))
+
+    def step(self, moves: np.ndarray) -> Step:
+        """Make one move in each lane. One that is not allowed leaves the state as it is."""
+        lanes, moved = np.arange(len(self.over)), ~self.over
+        allowed = moved & (moves >= 0)
+        allowed[allowed] = self.mask[allowed, moves[allowed]]
+        states = self.search.space.move(self.batch.states, np.where(allowed, moves, -1))
+        if ended := int(np.count_nonzero(self.over)):
+            states[self.over] = self.search.starts.take(ended)
+        previous, best = self.fitness, self._best
+        self.batch = self.batch.moved(states)
+        self._arrive(lanes, moved)
+        reward = np.where(moved, self.search.settings.reward(self.fitness, previous, best), 0.0)
+        terminated = moved & self.solved & (not self.search.has_objective)
+        return Step(moved, reward, terminated, moved & self.over & ~terminated)
+
+    def restart(self, lanes: np.ndarray, states: np.ndarray | None = None) -> None:
+        """Begin new episodes now in `lanes` (increasing indices), at `states` or at new starts."""
+        every = self.batch.states.copy()
+        every[lanes] = self.search.starts.take(len(lanes)) if states is None else states
+        self.batch = self.batch.moved(every)
+        self._arrive(lanes, np.zeros(len(lanes), bool))
+
+    def _arrive(self, lanes: np.ndarray, moved: np.ndarray) -> None:
+        search, batch = self.search, self.batch.subset(lanes)
+
+        def updated(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            """Always a fresh array, so that an agent may hold on to the last step's."""
+            if batch is self.batch:
+                return new
+            merged = old.copy()
+            merged[lanes] = new
+            return merged
+
+        if self._rewarded:
+            evaluation = search.score(batch, step=moved)
+            self.fitness = updated(self.fitness, evaluation.fitness)
+            self.scores = updated(self.scores, evaluation.scores)
+            best = np.where(moved, self._best[lanes], -np.inf)
+            self._best = updated(self._best, np.maximum(best, evaluation.fitness))
+            self.solved = updated(self.solved, evaluation.solved)
+        else:
+            self.solved = updated(self.solved, search.judge(batch, step=moved))
+        self.age = updated(self.age, (self.age[lanes] + 1) * moved)
+        self.mask = search.space.mask(self.batch.states)
+        self.over = (self.age >= search.episode_length) | ~self.mask.any(1)
+        if not search.has_objective:
+            self.over |= self.solved
+        elif self._rewarded and len(lanes) and lanes[0] == 0:
+            self._trace()
+
+    def _trace(self) -> None:
+        traces, objectives = self.search.progress.traces, self.search.problem.composition.objectives
+        if self.age[0] == 0:
+            self._episode += 1
+            if self._episode.bit_count() == 1:
+                traces.append({"episode": self._episode, "values": {n: [] for n in objectives}})
+        if traces[-1]["episode"] == self._episode and self.age[0] <= _TRACED_STEPS:
+            first = self.batch.select(np.zeros(1, np.int64))
+            for name, values in traces[-1]["values"].items():
+                value = float(first.value(name)[0])
+                values.append(None if np.isnan(value) else value)

@@ -1,0 +1,107 @@
+"""A run's settings: a composed config, validated whole before any work starts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from cyquest.contract.agents import Agent
+from cyquest.contract.parameters import bound, validated
+from cyquest.contract.registry import registry
+from cyquest.errors import UserError
+from cyquest.scoring.composition import Composition
+from cyquest.scoring.problem import Problem
+from cyquest.search.budget import Budget
+
+SECTIONS = ("search", "polytope", "spaces", "terms", "reward", "agent", "budget")
+
+
+def _general(
+    seed: NonNegativeInt = 0,
+    threads: PositiveInt = 1,
+    keep: PositiveInt | None = None,
+    up_to_symmetry: bool = False,
+    episode_length: PositiveInt = 1,
+    cache: NonNegativeInt = 0,
+    record: tuple[str, ...] = (),
+    tensorboard: bool = False,
+) -> None:
+    """The types of the top-level settings. Their defaults are in config.yaml."""
+
+
+class Settings:
+    """Built from a plain config; `config` is the same with every default filled in."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        general = validated(_general, {k: v for k, v in config.items() if k not in SECTIONS}, "")
+        self.seed: int = general["seed"]
+        self.threads: int = general["threads"]
+        self.up_to_symmetry: bool = general["up_to_symmetry"]
+        self.episode_length: int = general["episode_length"]
+        self.cache: int = general["cache"]
+        self.tensorboard: bool = general["tensorboard"]
+        self.budget = Budget(**validated(Budget, config["budget"], "budget."))
+
+        spaces, terms = _members(config, "spaces"), _members(config, "terms")
+        self.composition = composition = Composition(spaces, terms, general["record"])
+        if self.up_to_symmetry:
+            composition.check_invariant()
+
+        given = dict(config["reward"])
+        reward = registry().get("reward", reward_name := given.pop("name"))
+        reward_params = validated(reward, given, "reward.")
+        self.reward = bound(reward, reward_params)
+
+        given = dict(config["agent"])
+        names = {"name": given.pop("name"), "preset": given.pop("preset")}
+        self.agent: Agent = registry().get("agent", names["name"])
+        self.agent_params = validated(self.agent.run, given, "agent.")
+        keeps_best = composition.has_objective and not self.agent.samples
+        self.keep: int | None = general["keep"] if keeps_best else None
+
+        self.polytope = self._polytope(config["polytope"])
+        self.config = {
+            "search": config["search"],
+            "polytope": self.polytope,
+            "spaces": composition.spaces,
+            "terms": {
+                name: {"weight": term.weight, "penalty": term.penalty, **term.params}
+                for name, term in composition.terms.items()
+            },
+            "reward": {"name": reward_name, **reward_params},
+            "agent": {**names, **self.agent_params},
+            "budget": asdict(self.budget),
+            **general,
+            "keep": self.keep,
+        }
+
+    def polytopes(self) -> Iterator[tuple[int, Any]]:
+        """Each polytope's index and a function that loads it."""
+        if not self.composition.uses_polytope:
+            return iter([(0, lambda: None)])
+        return iter(registry().get("reader", "polytope")(**self.polytope))
+
+    def problem(self, polytope: Any) -> Problem:
+        return Problem(self.composition, polytope, self.threads)
+
+    def _polytope(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        if self.composition.uses_polytope:
+            values = validated(registry().get("reader", "polytope"), given, "polytope.")
+            if values["file"] is not None:
+                values["file"] = str(Path(values["file"]).expanduser().absolute())
+            return values
+        if given.get("file") or given.get("vertices") or self.up_to_symmetry:
+            raise UserError("this search has no polytope, so it takes no polytope or symmetry")
+        return {}
+
+
+def _members(config: Mapping[str, Any], section: str) -> dict[str, Any]:
+    members = config[section]
+    if not isinstance(members, Mapping):
+        raise UserError(f"{section}={members} is refused; add one with +{section}=NAME")
+    for name, values in members.items():
+        if not isinstance(values, Mapping):
+            raise UserError(f"{section}.{name}={values} is refused; set {section}.{name}.KEY=VALUE")
+    return dict(members)
