@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that --help answers at once."""
 
 import argparse
+import atexit
+import gc
 import itertools
 import os
 import signal
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cyquest.errors import UserError, one_line
+from cyquest.garbage import rare_collections
 
 FAILED_VERIFICATION, REFUSED, SOME_POLYTOPES_FAILED = 1, 2, 3
 _FAILURES_SHOWN = 20
@@ -26,6 +29,7 @@ examples:
 `cyquest list` names the searches, terms and agents."""
 
 
+@rare_collections()
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
@@ -36,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Lanes get the threads. This also spares each library the start of its own pool.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    # Otherwise Python ends with a search of all that was imported, for half a second.
+    atexit.register(gc.freeze)
     try:
         from cyquest.contract.registry import registry
 

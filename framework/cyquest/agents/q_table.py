@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from cyquest.contract.agents import agent
 from cyquest.contract.parameters import Share
@@ -12,7 +13,7 @@ from cyquest.scoring.batch import Batch
 from cyquest.scoring.digests import DigestSet, digest, grown
 from cyquest.scoring.problem import Problem
 from cyquest.scoring.product import ProductSpace, random_moves
-from cyquest.search.episodes import Episodes, Lanes
+from cyquest.search.episodes import Episodes, Lanes, Step
 from cyquest.search.search import Search
 
 MAX_ENTRIES = 2**24
@@ -37,13 +38,53 @@ class Table:
     def rows(self, states: np.ndarray) -> np.ndarray:
         """Each state's row of `values`, which may be a new array afterwards."""
         rows, new = self._digests.add(digest(states))
-        if new.any():
+        if np.count_nonzero(new):
             self.values, self._states = (grown(a, len(self)) for a in (self.values, self._states))
             self._states[rows] = states
         return rows
 
     def checkpoint(self) -> dict[str, np.ndarray]:
         return {"states": self._states[: len(self)], "values": self.values[: len(self)]}
+
+
+@njit(cache=True)
+def _best(values: np.ndarray, mask: np.ndarray) -> float:
+    best = -np.inf
+    for move in range(len(mask)):
+        best = max(best, values[move]) if mask[move] else best
+    return best
+
+
+@njit(cache=True)
+def _choices(
+    values: np.ndarray, rows: np.ndarray, mask: np.ndarray, explores: np.ndarray
+) -> np.ndarray:
+    """Each lane's moves of highest value, or all that are allowed where it explores."""
+    choices = mask.copy()
+    for lane, row in enumerate(rows):
+        least = -np.inf if explores[lane] else _best(values[row], mask[lane])
+        for move in range(mask.shape[1]):
+            choices[lane, move] &= values[row, move] >= least
+    return choices
+
+
+@njit(cache=True)
+def _learn(
+    values: np.ndarray,
+    before: np.ndarray,
+    moves: np.ndarray,
+    step: Step,
+    after: np.ndarray,
+    mask: np.ndarray,
+    alpha: float,
+    gamma: float,
+) -> None:
+    for lane, move in enumerate(moves):
+        if step.moved[lane]:
+            ahead = _best(values[after[lane]], mask[lane])
+            ends = step.terminated[lane] or ahead == -np.inf
+            target = step.reward[lane] + (0.0 if ends else gamma * ahead)
+            values[before[lane], move] += alpha * (target - values[before[lane], move])
 
 
 def _q_values(problem: Problem, checkpoint: Mapping[str, Any]) -> Callable[[Batch], np.ndarray]:
@@ -62,7 +103,7 @@ def q_table(
     greedy: Share = 0.9,
     alpha: Share = 0.001,
     gamma: Share = 0.9,
-    n_envs: Lanes = 1,
+    n_envs: Lanes = 16,
 ) -> None:
     """Tabular Q-learning with the Fermat paper's settings, for small searches.
 
@@ -77,15 +118,9 @@ def q_table(
     episodes = Episodes(search, n_envs)
     rows = table.rows(episodes.batch.states)
     while len(table) < table.capacity:
-        values = np.where(episodes.mask, table.values[rows], -np.inf)
-        best = values == values.max(axis=1, keepdims=True, initial=-np.inf)
-        explores = search.rng.random((n_envs, 1)) >= greedy
-        moves = random_moves(episodes.mask & (best | explores), search.rng)
+        explores = search.rng.random(n_envs) >= greedy
+        moves = random_moves(_choices(table.values, rows, episodes.mask, explores), search.rng)
         step = episodes.step(moves)
-
         before, rows = rows, table.rows(episodes.batch.states)
-        ahead = table.values[rows].max(axis=1, where=episodes.mask, initial=-np.inf)
-        targets = step.reward + gamma * np.where(step.terminated | np.isinf(ahead), 0.0, ahead)
-        entries = before[step.moved], moves[step.moved]
-        table.values[entries] += alpha * (targets[step.moved] - table.values[entries])
+        _learn(table.values, before, moves, step, rows, episodes.mask, alpha, gamma)
     raise Unsuitable(f"the Q-table is full at {len(table):,} states; choose another agent")

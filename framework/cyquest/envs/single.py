@@ -42,14 +42,17 @@ class Interface:
         """Where no move is allowed every action ends the episode, so all are offered."""
         if not self._n_moves:
             return np.ones((len(episodes.mask), 1), bool)
+        if not np.count_nonzero(episodes.over):
+            return episodes.mask.copy()
         return episodes.mask | ~episodes.mask.any(1, keepdims=True)
 
     def moves(self, actions: Any, n: int) -> np.ndarray:
         moves = np.asarray(actions).reshape(-1)
-        last = self.action_space.n - 1
-        if len(moves) != n or moves.dtype.kind not in "iu" or moves.min() < 0 or moves.max() > last:
+        last = max(1, self._n_moves) - 1
+        listed = moves.tolist()
+        if len(moves) != n or moves.dtype.kind not in "iu" or min(listed) < 0 or max(listed) > last:
             raise UserError(f"each environment takes one action, an integer from 0 to {last}")
-        return moves.astype(np.int64)
+        return moves
 
 
 class SearchEnv(gymnasium.Env[np.ndarray, Any]):

@@ -15,6 +15,7 @@ from cyquest.agents.exhaustive import exhaustive
 from cyquest.search.budget import Progress
 from cyquest.search.clock import Clock
 from cyquest.runs.display import Display
+from cyquest.garbage import rare_collections
 from cyquest.errors import FatalError, Unsuitable, UserError, one_line
 from cyquest.search.findings import Findings, recorded
 from cyquest.runs.folder import PLAN, RunFolder
@@ -198,6 +199,7 @@ class Runner:
         return total
 
 
+@rare_collections()
 def execute(
     settings: Settings, path: Path, resume: bool = False, quiet: bool = False
 ) -> tuple[dict[str, Any], int | None]:

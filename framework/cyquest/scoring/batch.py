@@ -10,6 +10,7 @@ import numpy as np
 
 from cyquest.errors import PluginError, UserError
 from cyquest.scoring.digests import DigestSet, digest
+from cyquest.scoring.kernels import changed_spaces
 from cyquest.scoring.nodes import Node, Unmet, every, frozen
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Table:
     """States, and all that is known of them. Views of a batch share it."""
 
@@ -134,21 +135,20 @@ class Batch:
     def moved(self, states: np.ndarray, lanes: np.ndarray | None = None) -> Batch:
         """A new batch, row for row, that keeps whatever reads only the spaces that stayed."""
         batch = Batch.of(self.problem, states, self.lanes if lanes is None else lanes)
-        if not self._table.columns:
-            return batch
-        equal = self.states == batch.states
-        stayed: dict[frozenset[str], tuple[np.ndarray, int]] = {}
-        for node, (values, known) in self._table.columns.items():
-            if node.spaces not in stayed:
-                same = np.logical_and.reduce(equal[:, self.problem.space.span(node.spaces)], axis=1)
-                stayed[node.spaces] = same, int(np.count_nonzero(same))
-            same, count = stayed[node.spaces]
-            if count:
-                if known is not None:
-                    known = _taken(known, self._rows) & same
-                elif count < len(same):
-                    known = same
-                batch._table.columns[node] = (_taken(values, self._rows), known)
+        old, new, space = self._table, batch._table, self.problem.space
+        if len(batch) != len(self) or batch.states.shape[1:] != old.states.shape[1:]:
+            raise UserError(f"states must be {len(self)} rows of {len(space.sizes)} integers")
+        changed, somewhere, everywhere = changed_spaces(self.states, new.states, space.ends)
+        for node, (values, known) in old.columns.items():
+            if (bits := space.bits(node.spaces)) & everywhere:
+                continue
+            known = None if known is None else _taken(known, self._rows)
+            if bits & somewhere:
+                same = changed & bits == 0
+                known = same if known is None else known & same
+            new.columns[node] = (_taken(values, self._rows), known)
+        reads = self.problem.composition.reads
+        new.met = {name for name in old.met if not space.bits(reads[name]) & somewhere}
         return batch
 
     def read_by(self, node: Node) -> Batch:

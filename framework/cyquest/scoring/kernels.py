@@ -64,3 +64,42 @@ def number_digests(
             size += 1
         numbers[row] = table[cell]
     return numbers, new
+
+
+@njit(cache=True, nogil=True)
+def changed_spaces(
+    before: np.ndarray, after: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, int, int]:
+    """For each row, a bit for each space that differs; then the bits of any row, and of all."""
+    changed, some, every = np.zeros(len(before), np.int64), 0, -1
+    for row in range(len(before)):
+        first = 0
+        for space, end in enumerate(ends):
+            difference = 0
+            for slot in range(np.uint64(first), np.uint64(end)):
+                difference |= before[row, slot] ^ after[row, slot]
+            changed[row] |= (difference != 0) << space
+            first = end
+        some, every = some | changed[row], every & changed[row]
+    return changed, some, every
+
+
+@njit(cache=True, nogil=True)
+def weighted_sums(scores: np.ndarray, weights: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """Of (terms, states) scores, with a term's penalty where its score is NaN."""
+    sums = np.zeros(scores.shape[1])
+    for term in range(len(scores)):
+        for row in range(len(sums)):
+            score = scores[term, row]
+            sums[row] += weights[term] * score if score == score else penalties[term]
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def allowed_moves(mask: np.ndarray, moves: np.ndarray, over: np.ndarray) -> np.ndarray:
+    """`moves`, with -1 for those that are ruled out, and in the lanes that are `over`."""
+    allowed = np.full(len(moves), -1)
+    for row, move in enumerate(moves):
+        if not over[row] and 0 <= move < mask.shape[1] and mask[row, move]:
+            allowed[row] = move
+    return allowed

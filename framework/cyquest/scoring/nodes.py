@@ -118,11 +118,15 @@ def term_nodes(
             return _each(label, function, batch, missing)
 
         def compute(batch: Batch) -> np.ndarray:
-            rows, numbers = batch.where_defined(checked)
-            if numbers is None or len(rows) < len(batch):
-                filled = np.full(len(batch), missing)
-                filled[rows] = numbers
-                return filled
+            try:
+                return checked(batch)
+            except Unmet as unmet:
+                (met,) = (batch.holds(unmet.constraint) == 1).nonzero()
+                if len(met) == len(batch):
+                    raise
+            numbers = np.full(len(batch), missing)
+            if len(met):
+                numbers[met] = compute(batch.select(met))
             return numbers
 
         return compute

@@ -11,12 +11,12 @@ from cyquest.contract.parameters import bound
 from cyquest.contract.quantities import Features, names
 from cyquest.contract.registry import registry
 from cyquest.contract.spaces import Space
-from cyquest.contract.terms import UNDECIDED
 from cyquest.errors import PluginError, UserError
 from cyquest.scoring.batch import Batch
 from cyquest.scoring.composition import Composition
 from cyquest.scoring.digests import digest
-from cyquest.scoring.nodes import Node, call, every, frozen, quantity_node, term_nodes
+from cyquest.scoring.kernels import weighted_sums
+from cyquest.scoring.nodes import Node, call, frozen, quantity_node, term_nodes
 from cyquest.scoring.product import ProductSpace
 
 T = TypeVar("T")
@@ -54,8 +54,8 @@ class Problem:
             self.spaces[name] = call(f"space '{name}'", build, self)
         self.space = ProductSpace(self.spaces)
         weighted = [self.terms[name] for name in composition.weighted]
-        self._weights = np.array([term.weight for term in weighted])[:, None]
-        self._penalties = np.array([-abs(t.weight) * t.penalty for t in weighted])[:, None]
+        self._weights = np.array([term.weight for term in weighted], float)
+        self._penalties = np.array([-abs(t.weight) * t.penalty for t in weighted], float)
 
     def batch(self, states: np.ndarray, lanes: np.ndarray | None = None) -> Batch:
         """A batch of whole states. By default each row has a lane of its own, as far as they go."""
@@ -73,24 +73,20 @@ class Problem:
         scores = np.empty((len(self._weights), len(batch)))
         for row, name in enumerate(self.composition.weighted):
             scores[row] = batch.score(name)
-        parts = np.where(np.isnan(scores), self._penalties, self._weights * scores)
-        # Term by term, so that rounding does not depend on the size of the batch.
-        return sum(parts, np.zeros(len(batch))), scores.T
+        return weighted_sums(scores, self._weights, self._penalties), scores.T
 
     def judge(self, batch: Batch, constraints: list[str] | None = None) -> np.ndarray:
         """The verdicts alone. Each constraint sees only the states that passed those before."""
-        verdicts = np.ones(len(batch), np.int8)
-        rows = np.arange(len(batch))
+        verdicts, rows = np.zeros(len(batch), np.int8), np.arange(len(batch))
+        standing: Any = 1
         for name in self.composition.constraints if constraints is None else constraints:
-            if not len(rows):
-                break
-            holds = batch.holds(name)
-            if every(holds == 1):
-                continue
-            verdicts[rows[holds == UNDECIDED]] = UNDECIDED
-            verdicts[rows[holds == 0]] = 0
-            alive = holds != 0
-            rows, batch = rows[alive], batch.select(alive)
+            if not len(rows) or not (count := np.count_nonzero(holds := batch.holds(name))):
+                return verdicts
+            standing = standing | holds  # UNDECIDED has every bit set, and so it stays
+            if count < len(rows):
+                (alive,) = holds.nonzero()
+                rows, standing, batch = rows[alive], standing[alive], batch.select(alive)
+        verdicts[rows] = standing
         return verdicts
 
     def digests(self, batch: Batch, up_to_symmetry: bool = False) -> np.ndarray:
@@ -197,11 +193,16 @@ class Problem:
         return self._kept[factory]
 
     def in_threads(self, function: Callable[[np.ndarray], Any], lanes: np.ndarray) -> None:
-        if self.threads == 1 or len(lanes) == 1:
+        """Call `function(rows)` on each thread, with its own lanes' rows."""
+        if self.threads == 1 or len(lanes) <= 1:
             function(np.arange(len(lanes)))
             return
-        owners = lanes % self.threads
-        own, *others = (np.flatnonzero(owners == thread) for thread in range(self.threads))
+        # Neighbouring lanes share cache lines, so each thread takes a run of them.
+        listed = lanes.tolist()
+        first, span = min(listed), max(listed) - min(listed) + 1
+        threads = min(self.threads, span)
+        owners = (lanes - first) * threads // span
+        own, *others = ((owners == thread).nonzero()[0] for thread in range(threads))
         futures = [_pool(self.threads).submit(function, rows) for rows in others if len(rows)]
         try:
             function(own)

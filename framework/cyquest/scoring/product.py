@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class ProductSpace:
         self.slots = _ranges(spaces, (len(space.sizes) for space in spaces.values()))
         self.moves = _ranges(spaces, (space.n_moves for space in spaces.values()))
         self.sizes = np.concatenate([space.sizes for space in spaces.values()]).astype(np.int64)
+        self.ends = np.array([slots.stop for slots in self.slots.values()])
+        self.bits = cache(self._bits)
         self.n_moves = sum(space.n_moves for space in spaces.values())
         self.free = all(space.free for space in spaces.values())
         self.reversible = all(space.reversible for space in spaces.values())
@@ -50,13 +52,9 @@ class ProductSpace:
             if remark := space.remark():
                 yield f"  {remark}"
 
-    def span(self, names: frozenset[str]) -> np.ndarray | slice:
-        """The slots of some spaces."""
-        ranges = [self.slots[name] for name in names]
-        first = min((r.start for r in ranges), default=0)
-        last = max((r.stop for r in ranges), default=0)
-        adjacent = last - first == sum(r.stop - r.start for r in ranges)
-        return slice(first, last) if adjacent else np.r_[*ranges]
+    def _bits(self, names: frozenset[str]) -> int:
+        """A bit for each of some spaces, by its place in `ends`."""
+        return sum(1 << place for place, name in enumerate(self.spaces) if name in names)
 
     def part(self, states: np.ndarray, name: str) -> np.ndarray:
         """One space's slots, as a contiguous read-only array, so kernels compile only once."""
@@ -85,15 +83,17 @@ class ProductSpace:
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """The states after one allowed move each; the move -1 leaves a state as it is."""
         moves = np.asarray(moves, np.int64)
-        moved = states.copy()
+        moved, listed = states.copy(), moves.tolist()
+        least, most = (min(listed), max(listed)) if listed else (-1, -1)
         for name, space in self.spaces.items():
             own = self.moves[name]
-            (rows,) = ((moves >= own.start) & (moves < own.stop)).nonzero()
-            if len(rows) == len(moves) > 0:
+            if own.start <= least and most < own.stop:
                 moved[:, self.slots[name]] = space.move(self.part(states, name), moves - own.start)
-            elif len(rows):
-                part = self.part(states[rows], name)
-                moved[rows, self.slots[name]] = space.move(part, moves[rows] - own.start)
+            elif own.start <= most and least < own.stop:
+                (rows,) = ((moves >= own.start) & (moves < own.stop)).nonzero()
+                if len(rows):
+                    part = self.part(states[rows], name)
+                    moved[rows, self.slots[name]] = space.move(part, moves[rows] - own.start)
         return moved
 
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
@@ -122,4 +122,4 @@ def _ranges(names: Iterable[str], lengths: Iterable[int]) -> dict[str, slice]:
 
 
 def _joined(parts: list[np.ndarray], dtype: type) -> np.ndarray:
-    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.hstack(parts), dtype)
+    return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.concatenate(parts, 1), dtype)

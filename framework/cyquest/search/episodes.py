@@ -5,6 +5,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from cyquest.errors import UserError
+from cyquest.scoring.kernels import allowed_moves
 from cyquest.scoring.problem import MAX_LANES
 from cyquest.search.search import Search
 
@@ -46,22 +48,24 @@ class Episodes:
         self.age = np.zeros(n, np.int64)
         self._episode = max((trace["episode"] for trace in search.progress.traces), default=0)
         self.batch = search.problem.batch(search.starts.take(n))
-        self._arrive(np.arange(n), np.zeros(n, bool))
+        self._arrive(None, np.zeros(n, bool))
 
     def step(self, moves: np.ndarray) -> Step:
         """Make one move in each lane. One that is not allowed leaves the state as it is."""
-        lanes, moved = np.arange(len(self.over)), ~self.over
-        allowed = moved & (moves >= 0)
-        allowed[allowed] = self.mask[allowed, moves[allowed]]
-        states = self.search.space.move(self.batch.states, np.where(allowed, moves, -1))
+        if len(moves) != len(self.over):
+            raise UserError(f"{len(self.over)} lanes take as many moves, not {len(moves)}")
+        moved, allowed = ~self.over, allowed_moves(self.mask, np.array(moves, np.int64), self.over)
+        states = self.search.space.move(self.batch.states, allowed)
         if ended := int(np.count_nonzero(self.over)):
             states[self.over] = self.search.starts.take(ended)
         previous, best = self.fitness, self._best
         self.batch = self.batch.moved(states)
-        self._arrive(lanes, moved)
-        reward = np.where(moved, self.search.settings.reward(self.fitness, previous, best), 0.0)
-        terminated = moved & self.solved & (not self.search.has_objective)
-        return Step(moved, reward, terminated, moved & self.over & ~terminated)
+        self._arrive(None, moved)
+        reward = np.array(self.search.settings.reward(self.fitness, previous, best), float)
+        terminated, over = self.solved & (not self.search.has_objective), self.over
+        if ended:
+            reward[~moved], terminated, over = 0.0, moved & terminated, moved & over
+        return Step(moved, reward, terminated, over ^ terminated)
 
     def restart(self, lanes: np.ndarray, states: np.ndarray | None = None) -> None:
         """Begin new episodes now in `lanes` (increasing indices), at `states` or at new starts."""
@@ -70,8 +74,9 @@ class Episodes:
         self.batch = self.batch.moved(every)
         self._arrive(lanes, np.zeros(len(lanes), bool))
 
-    def _arrive(self, lanes: np.ndarray, moved: np.ndarray) -> None:
-        search, batch = self.search, self.batch.subset(lanes)
+    def _arrive(self, lanes: np.ndarray | None, moved: np.ndarray) -> None:
+        """Score the states of some lanes, or of all."""
+        search, batch = self.search, self.batch if lanes is None else self.batch.subset(lanes)
 
         def updated(old: np.ndarray, new: np.ndarray) -> np.ndarray:
             """Always a fresh array, so that an agent may hold on to the last step's."""
@@ -81,21 +86,23 @@ class Episodes:
             merged[lanes] = new
             return merged
 
+        # Only some lanes are scored when they restart, and then none has moved.
         if self._rewarded:
-            evaluation = search.score(batch, step=moved)
-            self.fitness = updated(self.fitness, evaluation.fitness)
-            self.scores = updated(self.scores, evaluation.scores)
-            best = np.where(moved, self._best[lanes], -np.inf)
-            self._best = updated(self._best, np.maximum(best, evaluation.fitness))
-            self.solved = updated(self.solved, evaluation.solved)
+            fitness, scores, verdicts = search.score(batch, step=moved)
+            self.fitness, self.scores = updated(self.fitness, fitness), updated(self.scores, scores)
+            best = fitness.copy()
+            if lanes is None:
+                np.maximum(best, self._best, out=best, where=moved)
+            self._best = updated(self._best, best)
+            self.solved = updated(self.solved, verdicts == 1)
         else:
             self.solved = updated(self.solved, search.judge(batch, step=moved))
-        self.age = updated(self.age, (self.age[lanes] + 1) * moved)
+        self.age = updated(self.age, (self.age + 1) * moved if lanes is None else moved * 0)
         self.mask = search.space.mask(self.batch.states)
-        self.over = (self.age >= search.episode_length) | ~self.mask.any(1)
+        self.over = (self.age >= search.episode_length) | ~np.logical_or.reduce(self.mask, 1)
         if not search.has_objective:
             self.over |= self.solved
-        elif self._rewarded and len(lanes) and lanes[0] == 0:
+        elif self._rewarded and (lanes is None or 0 in lanes[:1]):
             self._trace()
 
     def _trace(self) -> None:

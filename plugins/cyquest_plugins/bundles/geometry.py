@@ -80,21 +80,27 @@ def _on_rays(kappa: np.ndarray, rays: np.ndarray) -> np.ndarray:
     return rays @ np.tensordot(rays, kappa, 1)
 
 
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Like a batch's own arrays, so that kernels compile only once."""
+    array.setflags(write=False)
+    return array
+
+
 def per_class(
     batch: cyquest.Batch, kernel: Callable[..., np.ndarray], *quantities: str
 ) -> np.ndarray:
     """`kernel(geometry, *quantities)` on the rows of each class in turn, in the batch's order."""
     geometries = batch["bundle_geometry"]
     arrays = [batch[name] for name in quantities]
+    if geometries.tolist().count(geometries[0]) == len(geometries):
+        return kernel(geometries[0], *arrays)
     waiting = np.arange(len(batch))
     out = None
     while len(waiting):
         geometry = geometries[waiting[0]]
         same = geometries[waiting] == geometry
         rows, waiting = waiting[same], waiting[~same]
-        values = kernel(geometry, *(array.take(rows, axis=0) for array in arrays))
-        if len(rows) == len(batch):
-            return values
+        values = kernel(geometry, *(_read_only(array.take(rows, axis=0)) for array in arrays))
         if out is None:
             out = np.empty((len(batch), *values.shape[1:]), values.dtype)
         out[rows] = values

@@ -9,6 +9,16 @@ _PADDED = 640
 _COMBINATIONS = np.pad(np.indices((5,) * 4).reshape(4, 625) - 2.0, [(0, 0), (0, _PADDED - 625)])
 # Below this size of k.curves, the roundings of float32 add up to less than 1/4.
 _SMALL = 2**15
+_SINGLE = _COMBINATIONS.astype(np.float32)
+
+
+@njit(cache=True, nogil=True)
+def closeness(distances: np.ndarray, scale: float) -> np.ndarray:
+    """1 at no distance. It falls only as a logarithm, so it still has a slope at a random start."""
+    out = np.empty(len(distances))
+    for row in range(len(out)):
+        out[row] = 1.0 / (1.0 + 0.25 * np.log1p(distances[row] / scale))
+    return out
 
 
 @njit(cache=True, nogil=True)
@@ -107,15 +117,26 @@ def trivial_parts(charges: np.ndarray) -> np.ndarray:
 
 def slope_share(charges: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """The share of v in {-2, ..., 2}^5, with v.k != 0, for which v.k.curves has both signs."""
-    largest = max(charges.max(initial=0), -charges.min(initial=0)) * np.abs(curves).sum(1).max()
-    precision = np.float32 if largest < _SMALL else np.float64
-    return _slope_share(
-        *(np.array(x, precision, order="C") for x in (charges, curves.T, _COMBINATIONS))
-    )
+    small = _largest_slope(charges, curves) < _SMALL
+    return _slope_share(charges, curves, _SINGLE if small else _COMBINATIONS)
+
+
+@njit(cache=True, nogil=True)
+def _largest_slope(charges: np.ndarray, curves: np.ndarray) -> int:
+    """A bound on the size of k.curves."""
+    largest = longest = 0
+    for charge in charges.flat:
+        largest = max(largest, abs(charge))
+    for curve in curves:
+        length = 0
+        for entry in curve:
+            length += abs(entry)
+        longest = max(longest, length)
+    return largest * longest
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _slope_share(charges: np.ndarray, curves: np.ndarray, v: np.ndarray) -> np.ndarray:
+def _slope_share(charges: np.ndarray, whole_curves: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Given v_1 to v_4, the v_5 that leave no entry negative form an interval.
 
     So 625 intervals stand for all 3,125 vectors. An integer is >= 0 when it is > -1/2, and that
@@ -125,13 +146,18 @@ def _slope_share(charges: np.ndarray, curves: np.ndarray, v: np.ndarray) -> np.n
     out = np.empty(n)
     # For each column of v, the interval is -bounds[0] < v_5 < bounds[1].
     bounds = np.empty((2, _PADDED), v.dtype)
-    y = np.empty((6, curves.shape[1]), v.dtype)
+    y, k = np.empty((6, len(whole_curves)), v.dtype), np.empty(1, v.dtype)
+    curves = np.empty((h, len(whole_curves)), v.dtype)
+    for p in range(len(whole_curves)):
+        for i in range(h):
+            curves[i, p] = whole_curves[p, i]
     for row in range(n):
         bounds[:] = 2.5
         y[:] = 0.0
         for a in range(5):
             for i in range(h):
-                charge = charges[row, a, i]
+                k[0] = charges[row, a, i]
+                charge = k[0]
                 for p in range(curves.shape[1]):
                     y[a, p] += charge * curves[i, p]
         for p in range(curves.shape[1]):
@@ -177,4 +203,18 @@ def in_order(charges: np.ndarray) -> np.ndarray:
                 place += b < a if i == h else charges[row, b, i] < charges[row, a, i]
             for i in range(h):
                 out[row, place, i] = charges[row, a, i]
+    return out
+
+
+@njit(cache=True, nogil=True)
+def within_bounds(slots: np.ndarray, up: np.ndarray, down: np.ndarray, most: int) -> np.ndarray:
+    """Whether each move keeps the slots `up` and `down` from 0 to `most`; past the end is none."""
+    n, width = slots.shape
+    out = np.empty((n, len(up)), np.bool_)
+    can_rise, can_fall = np.ones(width + 1, np.bool_), np.ones(width + 1, np.bool_)
+    for row in range(n):
+        for slot in range(width):
+            can_rise[slot], can_fall[slot] = slots[row, slot] < most, slots[row, slot] > 0
+        for move in range(len(up)):
+            out[row, move] = can_rise[np.uint64(up[move])] & can_fall[np.uint64(down[move])]
     return out

@@ -15,27 +15,26 @@ from cyquest_plugins.triangulations import exact
 
 from .geometry import Geometry
 
-MAX_DEGREE = 2
 MAX_MATRIX = 400_000
 
 
-def proved_unstable(geometry: Geometry, charges: np.ndarray) -> bool:
+def proved_unstable(geometry: Geometry, charges: np.ndarray, degree: int) -> bool:
+    """Whether multipliers of this degree are found."""
     # Agents come back to a near miss many times.
-    return _proved_unstable(geometry, tuple(sorted(set(map(tuple, charges.tolist())))))
+    return _proved_unstable(geometry, tuple(sorted(set(map(tuple, charges.tolist())))), degree)
 
 
 @lru_cache(maxsize=4096)
-def _proved_unstable(geometry: Geometry, summands: tuple[tuple[int, ...], ...]) -> bool:
+def _proved_unstable(
+    geometry: Geometry, summands: tuple[tuple[int, ...], ...], degree: int
+) -> bool:
     from flint import fmpz_mat
 
     reduced = np.array(fmpz_mat(summands).lll().tolist(), np.int64)
     rays = geometry.rays.astype(float)
     slopes = rays @ np.tensordot(reduced[reduced.any(axis=1)], geometry.kappa, 1) @ rays.T
-    for degree in range(1, MAX_DEGREE + 1):
-        matrix = _coefficients(slopes, rays, degree)
-        if matrix is not None and _has_positive_combination(matrix):
-            return True
-    return False
+    matrix = _coefficients(slopes, rays, degree)
+    return matrix is not None and _has_positive_combination(matrix)
 
 
 def _coefficients(slopes: np.ndarray, rays: np.ndarray, degree: int) -> np.ndarray | None:
@@ -59,23 +58,20 @@ def _coefficients(slopes: np.ndarray, rays: np.ndarray, degree: int) -> np.ndarr
 
 def _has_positive_combination(matrix: np.ndarray) -> bool:
     """Whether some v is found with v @ matrix >= 0 and not zero, in exact arithmetic."""
-    from scipy.optimize import linprog
+    from scipy.optimize import nnls
 
     matrix = matrix[:, matrix.any(axis=0)]
     unit = matrix / np.abs(matrix).max(axis=0)
-    n_rows, n_columns = unit.shape
-    # The least |unit @ w| over w >= 1. If that is not zero, the dual solution is v.
-    result = linprog(
-        np.repeat([0.0, 1.0], [n_columns, 2 * n_rows]),
-        A_eq=np.hstack([unit, np.eye(n_rows), -np.eye(n_rows)]),
-        b_eq=-unit.sum(axis=1),
-        method="highs-ds",
-        options={"presolve": False, "maxiter": 20 * n_rows},
-    )
-    if not result.success or result.fun < 1e-6:
+    # The shortest unit @ w over w >= 1. If it is not zero, it is v.
+    total = unit.sum(axis=1)
+    try:
+        weights, length = nnls(unit, -total)
+    except RuntimeError:  # out of iterations
         return False
-    guess = -result.eqlin.marginals
+    if length < 1e-6:
+        return False
+    guess = (unit @ weights + total) / length
     # Rounding would spoil the terms that must vanish, so v is rebuilt inside their null space.
     whole = matrix.astype(np.int64).T
-    terms = exact.product(whole, exact.kernel_point(whole[guess @ unit < 1e-7], guess))
+    terms = whole @ exact.kernel_point(whole[guess @ unit < 1e-7], guess)
     return bool((terms.min() < 0) != (terms.max() > 0))

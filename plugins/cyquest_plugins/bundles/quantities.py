@@ -11,6 +11,8 @@ from .geometry import Geometry, per_class
 from .multipliers import proved_unstable
 
 BOTH = ("triangulation", "bundle")
+# The cells that K is split into, and the multipliers' degree. Either proof can be much the cheaper.
+EFFORTS = ((40, 1), (300, 2))
 
 
 @cyquest.quantity(reads="triangulation", requires="regularity")
@@ -71,10 +73,15 @@ def indices(batch: cyquest.Batch) -> np.ndarray:
 
 
 def certify(geometry: Geometry, charges: np.ndarray) -> np.ndarray:
-    found = stability.decide(charges, geometry.kappa, geometry.rays, geometry.walls)
-    for row in np.flatnonzero(found[:, 0] == cyquest.UNDECIDED):
-        if proved_unstable(geometry, charges[row]):
-            found[row, 0] = stability.UNSTABLE
+    found = np.zeros((len(charges), 1 + charges.shape[2]), np.int64)
+    rows, cone = np.arange(len(charges)), (geometry.kappa, geometry.rays, geometry.walls)
+    for cells, degree in EFFORTS:
+        found[rows] = stability.decide(charges[rows], *cone, cells)
+        for row in rows[found[rows, 0] == cyquest.UNDECIDED]:
+            if proved_unstable(geometry, charges[row], degree):
+                found[row, 0] = stability.UNSTABLE
+        if not len(rows := rows[found[rows, 0] == cyquest.UNDECIDED]):
+            break
     return found
 
 

@@ -73,9 +73,7 @@ class BundleSpace(cyquest.Space):
         return slots.reshape(len(charges), charges.shape[1] * self.h11)
 
     def mask(self, states: np.ndarray) -> np.ndarray:
-        can_rise, can_fall = np.ones((2, len(states), 5 * self.h11 + 1), bool)
-        can_rise[:, :-1], can_fall[:, :-1] = states < 2 * self.max_charge, states > 0
-        return can_rise.take(self._up, axis=1) & can_fall.take(self._down, axis=1)
+        return kernels.within_bounds(states, self._up, self._down, 2 * self.max_charge)
 
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         return states + self._shifts[moves]

@@ -12,7 +12,6 @@ from cyquest import UNDECIDED
 
 UNSTABLE, STABLE = 0, 1
 
-MAX_CELLS = 300
 NEWTON_STEPS = 25
 # Bounds the relative error of a float64 dot product of up to six terms, conversions included.
 ROUNDING = 2.0**-48
@@ -323,7 +322,12 @@ def _worst_edge(rays: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
 
 @njit(cache=True, nogil=True)
 def _decide(
-    k: np.ndarray, kappa: np.ndarray, rays: np.ndarray, walls: np.ndarray, t: np.ndarray
+    k: np.ndarray,
+    kappa: np.ndarray,
+    rays: np.ndarray,
+    walls: np.ndarray,
+    most_cells: int,
+    t: np.ndarray,
 ) -> int:
     span = _row_basis(k)
     rank, h = span.shape
@@ -351,7 +355,7 @@ def _decide(
         m = len(cell)
         slopes = np.empty((rank, m, m), np.int64)
         weights = np.empty((m, m))
-        if done > MAX_CELLS or not _on_cell(forms, cell, slopes):
+        if done > most_cells or not _on_cell(forms, cell, slopes):
             return UNDECIDED
         if _refuted(slopes, weights):
             continue
@@ -375,13 +379,13 @@ def _decide(
 
 @njit(cache=True, nogil=True)
 def decide(
-    charges: np.ndarray, kappa: np.ndarray, rays: np.ndarray, walls: np.ndarray
+    charges: np.ndarray, kappa: np.ndarray, rays: np.ndarray, walls: np.ndarray, most_cells: int
 ) -> np.ndarray:
     """For each bundle of (n, 5, h) charges, its verdict and then its certified point, or zeros."""
     n, _, h = charges.shape
     out = np.zeros((n, 1 + h), np.int64)
     for row in range(n):
-        out[row, 0] = _decide(charges[row], kappa, rays, walls, out[row, 1:])
+        out[row, 0] = _decide(charges[row], kappa, rays, walls, most_cells, out[row, 1:])
         if out[row, 0] != STABLE:
             out[row, 1:] = 0
     return out

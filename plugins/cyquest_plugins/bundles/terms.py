@@ -9,14 +9,10 @@ import cyquest
 
 from . import features, kernels, verify
 from .geometry import per_class
+from .kernels import closeness
 from .quantities import BOTH
 
 GroupOrder = Annotated[int, Field(ge=1, le=10_000)]
-
-
-def _closeness(distance: np.ndarray) -> np.ndarray:
-    """Falls only as a logarithm, so that it still has a slope at a random start."""
-    return 1.0 / (1.0 + 0.25 * np.log1p(distance))
 
 
 def _steps(batch: cyquest.Batch) -> np.ndarray:
@@ -36,7 +32,7 @@ def _gut_features(batch: cyquest.Batch) -> np.ndarray:
 )
 def gut(batch: cyquest.Batch) -> np.ndarray:
     """c1(V) = 0."""
-    return _closeness(kernels.c1_size(batch["charges"]))
+    return closeness(kernels.c1_size(batch["charges"]), 1.0)
 
 
 def _structure_features(batch: cyquest.Batch) -> np.ndarray:
@@ -52,7 +48,7 @@ def _structure_features(batch: cyquest.Batch) -> np.ndarray:
 )
 def structure_group(batch: cyquest.Batch) -> np.ndarray:
     """No summand is trivial, and none is dual to another."""
-    return _closeness(kernels.trivial_parts(batch["charges"]))
+    return closeness(kernels.trivial_parts(batch["charges"]), 1.0)
 
 
 def _anomaly_features(batch: cyquest.Batch) -> np.ndarray:
@@ -78,7 +74,7 @@ def anomaly(batch: cyquest.Batch) -> np.ndarray:
     deficit = per_class(
         batch, lambda g, squares: kernels.anomaly_deficit(squares, g.c2, g.rays), "summand_squares"
     )
-    return _closeness(deficit / features.ANOMALY_SCALE)
+    return closeness(deficit, features.ANOMALY_SCALE)
 
 
 def _slope_features(batch: cyquest.Batch) -> np.ndarray:
@@ -144,7 +140,7 @@ def _spectrum_features(batch: cyquest.Batch, group_order: int) -> np.ndarray:
 def spectrum(batch: cyquest.Batch, group_order: GroupOrder = 1) -> np.ndarray:
     """The indices allow three families and no antifamily, after dividing by the group."""
     defect = kernels.spectrum_defect(batch["pair_indices"], 3 * group_order)
-    return _closeness(defect / (features.SPECTRUM_SCALE * group_order))
+    return closeness(defect, features.SPECTRUM_SCALE * group_order)
 
 
 @cyquest.constraint(

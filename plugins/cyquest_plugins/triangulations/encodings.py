@@ -139,7 +139,7 @@ class Faces:
         return rng.integers(self.sizes, size=(n, len(self.sizes)), dtype=np.int32)
 
     def mask(self, states: np.ndarray) -> np.ndarray:
-        return states[:, self._slot] != self._choice
+        return states.take(self._slot, axis=1) != self._choice
 
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         states = states.copy()

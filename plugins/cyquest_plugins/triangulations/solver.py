@@ -35,6 +35,7 @@ class Solver:
 
     def __init__(self, n_rows: int, n_points: int) -> None:
         self.n_rows, self.n_points = n_rows, n_points
+        self._all_rows = np.ones(n_rows, bool)
         self._memory = simplex.new_lanes(1, n_rows, n_points)
 
     def certify(
@@ -45,9 +46,9 @@ class Solver:
         present: np.ndarray | None = None,
     ) -> Certificate:
         """Decide each state, on one lane by default, counting only the `present` rows if given."""
-        present = np.ones(self.n_rows, bool) if present is None else present
+        present = self._all_rows if present is None else present
         verdicts, heights, weights, _ = self._solve(circuits, lanes, spread, present, False)
-        for i in np.flatnonzero(verdicts == UNSURE):
+        for i in (verdicts == UNSURE).nonzero()[0]:
             rows = exact.dense(circuits[i][present], self.n_points)
             found, proof = exact.decide(rows, np.zeros(len(rows), bool))
             verdicts[i], heights[i] = REGULAR if found else IRREGULAR, 0
@@ -79,8 +80,7 @@ class Solver:
         self, circuits: np.ndarray, lanes: np.ndarray | None = None, spread: Spread | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The dimensions, or -1 where they are not proved, and the rows found to vanish."""
-        present = np.ones(self.n_rows, bool)
-        verdicts, heights, _, held = self._solve(circuits, lanes, spread, present, True)
+        verdicts, heights, _, held = self._solve(circuits, lanes, spread, self._all_rows, True)
         dimensions = np.where(verdicts == REGULAR, self.n_points, -1)
 
         def measure(states: np.ndarray) -> None:
@@ -100,7 +100,7 @@ class Solver:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         n = len(circuits)
         lanes = np.zeros(n, np.int64) if lanes is None else lanes
-        self._reserve(lanes.max(initial=0) + 1)
+        self._reserve(max(lanes.tolist(), default=0) + 1)
         inputs = _fixed(lanes), _fixed(circuits), present
         outputs = (
             np.zeros(n, np.int8),
@@ -128,5 +128,5 @@ class Solver:
 def _fixed(array: np.ndarray) -> np.ndarray:
     """A read-only view in C order, so that numba compiles for one type only."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -113,15 +113,19 @@ def test_the_two_proofs_of_instability_never_meet_a_stable_bundle(bench, six):
     search = bench("search=standard_models", "spaces.bundle.max_charge=1", polytope=six)
     batch = search.candidates(search.classes()[0])
     geometry, k = batch["bundle_geometry"][0], batch["charges"].copy()
-    verdicts = stability.decide(k, geometry.kappa, geometry.rays, geometry.walls)[:, 0]
+    verdicts = stability.decide(k, geometry.kappa, geometry.rays, geometry.walls, 300)[:, 0]
     assert (batch.holds("slope")[verdicts == 1] == 1).all()
-    assert not any(multipliers.proved_unstable(geometry, b) for b in k[verdicts == 1][::10])
+
+    def refuted(bundle):
+        return any(multipliers.proved_unstable(geometry, bundle, degree) for degree in (1, 2))
+
+    assert not any(map(refuted, k[verdicts == 1][::10]))
     left = k[verdicts == cyquest.UNDECIDED][:20]
-    assert sum(multipliers.proved_unstable(geometry, b) for b in left) >= 0.8 * len(left) > 0
+    assert sum(map(refuted, left)) >= 0.8 * len(left) > 0
 
 
 def test_undecided_bundles_are_kept_apart(six, monkeypatch):
-    monkeypatch.setattr(multipliers, "MAX_DEGREE", 0)
+    monkeypatch.setattr(multipliers, "MAX_MATRIX", 0)
     multipliers._proved_unstable.cache_clear()
     overrides = ["search=standard_models", "agent=exhaustive", "spaces.bundle.max_charge=1"]
     results = cyquest.run(overrides, polytope=six, quiet=True)
