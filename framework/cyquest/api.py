@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cyquest.errors import UserError
-from cyquest.garbage import rare_collections
+from cyquest.garbage import importing
 from cyquest.overrides import compose
 from cyquest.results.results import Results, load
 from cyquest.runs.resuming import resume_each
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 Overrides = str | Iterable[str]
 
 
-@rare_collections()
 def run(*overrides: Overrides, polytope: Any = None, quiet: bool = False) -> Results:
     """Run a search, as `cyquest run` does, and return what `load` gives for its folder.
 
@@ -61,7 +60,7 @@ def make_env(*overrides: Overrides, polytope: Any = None) -> gymnasium.Env[Any, 
     return SearchEnv(_search(overrides, polytope))
 
 
-@rare_collections()
+@importing()
 def make_vec_env(*overrides: Overrides, n_envs: int = 64, polytope: Any = None) -> VecEnv:
     """The search as a Stable-Baselines3 `VecEnv` that steps all of its environments at once."""
     from cyquest.envs.vector import SearchVecEnv
@@ -69,7 +68,7 @@ def make_vec_env(*overrides: Overrides, n_envs: int = 64, polytope: Any = None) 
     return SearchVecEnv(_search(overrides, polytope), n_envs)
 
 
-@rare_collections()
+@importing()
 def _search(overrides: Iterable[Overrides], polytope: Any) -> Search:
     settings, _ = compose(_flat(overrides, polytope))
     source = settings.polytopes()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cyquest.errors import UserError, one_line
-from cyquest.garbage import rare_collections
+from cyquest.garbage import importing
 
 FAILED_VERIFICATION, REFUSED, SOME_POLYTOPES_FAILED = 1, 2, 3
 _FAILURES_SHOWN = 20
@@ -29,7 +29,6 @@ examples:
 `cyquest list` names the searches, terms and agents."""
 
 
-@rare_collections()
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
@@ -43,9 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Otherwise Python ends with a search of all that was imported, for half a second.
     atexit.register(gc.freeze)
     try:
-        from cyquest.contract.registry import registry
+        with importing():
+            from cyquest.contract.registry import registry
 
-        for fault in registry().faults():
+            faults = registry().faults()
+        for fault in faults:
             print(f"cyquest: warning: {fault}", file=sys.stderr)
         return arguments.command(arguments) or 0
     except BrokenPipeError:

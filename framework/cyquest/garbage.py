@@ -1,16 +1,21 @@
-"""Keeps Python's cycle collector out of the way."""
+"""Keeps Python's cycle collector away from imports."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
-def rare_collections() -> Iterator[None]:
-    """At its usual pace the collector takes a third of the time of importing torch and CYTools."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 100_000) if usual[0] else 0)
+def importing() -> Iterator[None]:
+    """Around set-up that may import torch, numba or CYTools, which it makes a third faster."""
+    usual, modules = gc.get_threshold(), len(sys.modules)
+    gc.set_threshold(usual[0] and 1_000_000)
     try:
         yield
     finally:
+        if len(sys.modules) > modules and not gc.get_freeze_count():
+            # This makes the new objects old without a look at any of them.
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*usual)

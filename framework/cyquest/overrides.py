@@ -20,6 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from cyquest.contract.parameters import defaults, unknown
 from cyquest.contract.registry import registry
 from cyquest.errors import UserError, one_line
+from cyquest.garbage import importing
 from cyquest.search.settings import Settings
 
 CONFIG_MODULE = "cyquest_conf"
@@ -27,6 +28,7 @@ _CHOICES = {"terms": "term", "spaces": "space"}
 _FREE_TEXT = ("polytope.file", "polytope.vertices", "hydra.run.dir", "hydra.sweep.dir")
 
 
+@importing()
 def compose(overrides: Sequence[str]) -> tuple[Settings, DictConfig]:
     """The validated settings, and Hydra's own config."""
     store_schemas()

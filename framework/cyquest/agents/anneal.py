@@ -114,7 +114,9 @@ def _cool(landscape: Landscape, starts: np.ndarray, heat: float) -> float:
     while spent < length and idle < _FROZEN_A_MOVE * moves:
         width, before = landscape.width(), search.progress.evaluations
         # Solutions may lie several changes apart.
-        states = landscape.vary(state.repeat(width, 0), (idle / (_FROZEN_A_MOVE * moves)) ** 0.5)
+        states = landscape.variation.vary(
+            state.repeat(width, 0), (idle / (_FROZEN_A_MOVE * moves)) ** 0.5
+        )
         merits = landscape.merits(states, np.zeros(width, np.int64))
         # Remembered states are free, but they take time.
         spent += max(search.progress.evaluations - before, width / 4)

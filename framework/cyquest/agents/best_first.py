@@ -35,7 +35,9 @@ def best_first(
         parents = pools.states[lanes, nodes]
         width = landscape.width() if search.has_objective else _WIDTH
         if landscape.best is not None and rng.random() < _VARIED:
-            pools.offer(lanes, landscape.vary(parents.repeat(width, 0)).reshape(n, width, -1))
+            pools.offer(
+                lanes, landscape.variation.vary(parents.repeat(width, 0)).reshape(n, width, -1)
+            )
             continue
         if (fresh := pools.fresh[lanes, nodes]).any():
             untried[lanes[fresh], nodes[fresh]] = space.mask(parents[fresh])

@@ -46,9 +46,13 @@ def genetic(
         ranks = rng.integers(size, size=(2, n, brood, 2)).min(3)
         members = pools.ranked()[lanes[:, None], ranks]
         mothers, fathers = pools.states[lanes[:, None], members].reshape(2, n * brood, -1)
-        children = landscape.cross(mothers, fathers, (rng.random((n * brood, 1)) < crossover) / 2)
+        children = landscape.variation.cross(
+            mothers, fathers, (rng.random((n * brood, 1)) < crossover) / 2
+        )
         copies = (children == mothers).all(1) | (children == fathers).all(1)
         if len(mutants := np.flatnonzero(copies | (rng.random(n * brood) < _MUTATED))):
-            mutate = landscape.step if landscape.best is None else landscape.vary
+            mutate = (
+                landscape.variation.step if landscape.best is None else landscape.variation.vary
+            )
             children[mutants] = mutate(children[mutants])
         pools.offer(lanes, children.reshape(n, brood, -1))

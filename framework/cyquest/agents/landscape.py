@@ -1,23 +1,19 @@
-"""What the local searches share: one ranking of states, fresh starts, and random variation."""
+"""What the local searches share: one ranking of states, and fresh starts."""
 
 from typing import Any
 
 import numpy as np
 
+from cyquest.agents.variation import Variation
 from cyquest.scoring.batch import Batch
 from cyquest.scoring.digests import DigestSet, digest
 from cyquest.scoring.problem import MAX_LANES, Evaluation
-from cyquest.scoring.product import random_moves
 from cyquest.search.search import Search
 
 # Scales the merits of non-solutions, so that they rank below any objective and keep their order.
 _BELOW = 1e100
 _MOST_VISITED = 1 << 20
 _SLOTS_AT_ONCE = 8192
-# A leap walks for between this many steps and its square for each slot, log-uniformly.
-_LEAP = 8
-# The chances that a variation is a plain move, and that another follows it, at least and at most.
-_PLAIN, _AGAIN, _BOLDEST = 0.2, 0.2, 0.75
 
 
 class Landscape:
@@ -35,6 +31,7 @@ class Landscape:
     def __init__(self, search: Search, record: bool = True) -> None:
         """Without `record` it only looks for solutions, for a sampler to start from."""
         self.search, self.space, self.rng = search, search.space, search.rng
+        self.variation = Variation(search.space, search.rng)
         self.optimising = search.has_objective and record
         self.solved = np.zeros(0, bool)
         self.best: np.ndarray | None = search.saved.get("best")
@@ -49,9 +46,6 @@ class Landscape:
         self._last: Batch | None = None
         self._rows = np.zeros(MAX_LANES, np.int64)
         self._visited = DigestSet()
-        self._wandering = [
-            name for name, s in self.space.spaces.items() if s.n_moves and (s.free or s.reversible)
-        ]
         if record:
             search.checkpoint = self._checkpoint
 
@@ -114,33 +108,3 @@ class Landscape:
         if len(self._visited) > _MOST_VISITED:
             self._visited = DigestSet()
         return self._visited.add(digest(states) + lives[:, None].astype(np.uint64))[1]
-
-    def step(self, states: np.ndarray) -> np.ndarray:
-        """Each state after one random move."""
-        return self.space.move(states, random_moves(self.space.mask(states), self.rng))
-
-    def leap(self, states: np.ndarray) -> np.ndarray:
-        """Each state with one block changed, by anything from one move to a new draw."""
-        if not self._wandering:
-            return self.step(self.step(states))
-        name = self._wandering[self.rng.integers(len(self._wandering))]
-        part, slots = self.space.part(states, name), self.space.slots[name]
-        steps = _LEAP * (1 + _LEAP * part.shape[1]) ** self.rng.random()
-        far = self.space.spaces[name].wander(part, int(steps), self.rng)
-        changed = ((far != part) * self.rng.random(part.shape)).argmax(1)
-        blocks, leapt = self.space.block_numbers[slots], states.copy()
-        leapt[:, slots] = np.where(blocks == blocks[changed, None], far, part)
-        return leapt
-
-    def vary(self, states: np.ndarray, boldness: float = 0.0) -> np.ndarray:
-        """A move or a leap, or several: the more as `boldness` goes from 0 to 1."""
-        while True:
-            states = self.step(states) if self.rng.random() < _PLAIN else self.leap(states)
-            if self.rng.random() > _AGAIN + (_BOLDEST - _AGAIN) * boldness:
-                return states
-
-    def cross(self, states: np.ndarray, donors: np.ndarray, chance: Any) -> np.ndarray:
-        """The states with each block taken from `donors` by this chance, which may be a column."""
-        blocks = self.space.block_numbers
-        taken = self.rng.random((len(states), blocks.max() + 1)) < chance
-        return np.where(taken[:, blocks], donors, states)

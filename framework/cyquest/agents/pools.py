@@ -44,7 +44,7 @@ class Pools:
         if resumed:
             states[:1] = landscape.best
         elif landscape.best is not None and landscape.rng.random() < _WARM:
-            mixed = landscape.cross(states, landscape.best, _KEPT)
+            mixed = landscape.variation.cross(states, landscape.best, _KEPT)
             states = np.where((mixed == landscape.best).all(1, keepdims=True), states, mixed)
         moves = landscape.space.mask(states[::count]).sum(1)
         self._limits[lanes] = self._stall * np.maximum(moves, count)

@@ -15,7 +15,7 @@ from cyquest.agents.exhaustive import exhaustive
 from cyquest.search.budget import Progress
 from cyquest.search.clock import Clock
 from cyquest.runs.display import Display
-from cyquest.garbage import rare_collections
+from cyquest.garbage import importing
 from cyquest.errors import FatalError, Unsuitable, UserError, one_line
 from cyquest.search.findings import Findings, recorded
 from cyquest.runs.folder import PLAN, RunFolder
@@ -106,7 +106,7 @@ class Runner:
 
     def _search(self, index: int, load: Callable[[], Any], progress: Progress) -> None:
         settings = self._settings
-        with Clock(progress.seconds).timing("setup"):
+        with Clock(progress.seconds).timing("setup"), importing():
             polytope = load()
             problem = settings.problem(polytope)
             self._display.begin(index, problem)
@@ -199,7 +199,6 @@ class Runner:
         return total
 
 
-@rare_collections()
 def execute(
     settings: Settings, path: Path, resume: bool = False, quiet: bool = False
 ) -> tuple[dict[str, Any], int | None]:

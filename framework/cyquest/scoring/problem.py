@@ -1,8 +1,7 @@
 """A problem: a composition of spaces and terms, set up on one polytope."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from cyquest.scoring.digests import digest
 from cyquest.scoring.kernels import weighted_sums
 from cyquest.scoring.nodes import Node, call, frozen, quantity_node, term_nodes
 from cyquest.scoring.product import ProductSpace
+from cyquest.scoring.threads import in_threads
 
 T = TypeVar("T")
 
@@ -44,6 +44,7 @@ class Problem:
         self.composition = composition
         self.polytope = polytope
         self.threads = threads
+        self.in_threads = partial(in_threads, threads)
         self.terms = composition.terms
         self._quantities: dict[str, Node] = {}
         self._terms: dict[str, dict[str, Node]] = {}
@@ -191,29 +192,6 @@ class Problem:
         if factory not in self._kept:
             self._kept[factory] = factory(self)
         return self._kept[factory]
-
-    def in_threads(self, function: Callable[[np.ndarray], Any], lanes: np.ndarray) -> None:
-        """Call `function(rows)` on each thread, with its own lanes' rows."""
-        if self.threads == 1 or len(lanes) <= 1:
-            function(np.arange(len(lanes)))
-            return
-        # Neighbouring lanes share cache lines, so each thread takes a run of them.
-        listed = lanes.tolist()
-        first, span = min(listed), max(listed) - min(listed) + 1
-        threads = min(self.threads, span)
-        owners = (lanes - first) * threads // span
-        own, *others = ((owners == thread).nonzero()[0] for thread in range(threads))
-        futures = [_pool(self.threads).submit(function, rows) for rows in others if len(rows)]
-        try:
-            function(own)
-        finally:
-            for future in futures:
-                future.result()
-
-
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads - 1)
 
 
 def _guarded(function: Callable[[Batch], T], requires: tuple[str, ...]) -> Callable[[Batch], T]:

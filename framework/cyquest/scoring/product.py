@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -19,12 +19,16 @@ class ProductSpace:
         self.moves = _ranges(spaces, (space.n_moves for space in spaces.values()))
         self.sizes = np.concatenate([space.sizes for space in spaces.values()]).astype(np.int64)
         self.ends = np.array([slots.stop for slots in self.slots.values()])
-        self.bits = cache(self._bits)
+        self._bits: dict[frozenset[str], int] = {}
         self.n_moves = sum(space.n_moves for space in spaces.values())
         self.free = all(space.free for space in spaces.values())
         self.reversible = all(space.reversible for space in spaces.values())
 
-    @property
+    @cached_property
+    def fair(self) -> bool:
+        return all(space.fair or space.count == 1 for space in self.spaces.values())
+
+    @cached_property
     def count(self) -> float:
         return math.prod(space.count for space in self.spaces.values())
 
@@ -52,9 +56,11 @@ class ProductSpace:
             if remark := space.remark():
                 yield f"  {remark}"
 
-    def _bits(self, names: frozenset[str]) -> int:
+    def bits(self, names: frozenset[str]) -> int:
         """A bit for each of some spaces, by its place in `ends`."""
-        return sum(1 << place for place, name in enumerate(self.spaces) if name in names)
+        if names not in self._bits:
+            self._bits[names] = sum(1 << list(self.spaces).index(name) for name in names)
+        return self._bits[names]
 
     def part(self, states: np.ndarray, name: str) -> np.ndarray:
         """One space's slots, as a contiguous read-only array, so kernels compile only once."""

@@ -16,9 +16,11 @@ from cyquest.search.findings import Findings
 from cyquest.search.settings import Settings
 from cyquest.search.starts import Starts
 
-# After this many states in a row that were all known, plus this many for each one known, a search
-# that no limit could ever stop has nothing left to find.
-_STALE, _STALE_EACH = 20_000, 20
+# A search has nothing left to find after this many remembered states in a row or, if no limit could
+# stop it, after this many known solutions; in both cases plus `_STALE_EACH` for each one known.
+_STALE_STATES, _STALE_DRAWS, _STALE_EACH = 2000, 20_000, 20
+# Waiting out `patience` takes far longer than meeting every state of a space this small.
+_TINY = 256
 _HISTORY_GROWTH = 1.1
 # A point of the learning curves is the mean over at most this many of the latest batches.
 _HISTORY_BATCHES = 1000
@@ -70,7 +72,9 @@ class Search:
         self._clock = Clock(self.progress.seconds)
         self.timing = self._clock.timing
         self._memo = _Memo(len(problem.composition.weighted))
-        self._recorded_all = findings is not None
+        self._recorded_all = findings is not None and not settings.agent.samples
+        tiny = self.budget.patience and self.space.fair and self.space.count <= _TINY
+        self._met = DigestSet() if tiny else None
         self._stale_draws = self._stale_states = 0
         self._scores: list[np.ndarray] = []
         self._next_history = 0.0
@@ -103,9 +107,6 @@ class Search:
         self._scores.append(evaluation.scores)
         del self._scores[:-_HISTORY_BATCHES]
         self._account(batch, evaluation.verdicts, fresh, step, record)
-        self._recorded_all &= record
-        if self._recorded_all and self.space.free and len(self._memo.digests) == self.space.count:
-            self.exhausted()
         return evaluation
 
     def judge(self, batch: Batch, *, step: Any = False, record: bool = True) -> np.ndarray:
@@ -170,12 +171,12 @@ class Search:
         return batch if left is None or left >= len(batch) else batch.select(np.arange(left))
 
     def _is_stale(self) -> bool:
-        if self._stale_states > _STALE + _STALE_EACH * len(self._memo.digests):
+        if self._stale_states > _STALE_STATES + _STALE_EACH * len(self._memo.digests):
             return True
         budget = self.budget
         limited = budget.seconds or budget.evaluations or budget.patience
         endless = self.settings.agent.budgeted and not limited
-        return endless and self._stale_draws > _STALE + _STALE_EACH * self.progress.found
+        return endless and self._stale_draws > _STALE_DRAWS + _STALE_EACH * self.progress.found
 
     def _account(
         self, batch: Batch, verdicts: np.ndarray, fresh: np.ndarray, step: Any, record: bool
@@ -199,7 +200,16 @@ class Search:
                 self._note_novelty(new, improved)
         steps = handled * step if isinstance(step, bool) else np.count_nonzero(step[:handled])
         progress.steps += int(steps)
+        self._recorded_all &= record
+        if self._recorded_all and handled == len(batch) and self._has_met_all(batch):
+            self.exhausted()
         self.tick()
+
+    def _has_met_all(self, batch: Batch) -> bool:
+        if self._met is not None:
+            self._met.add(digest(batch.states))
+        met = len(self._met or self._memo.digests)
+        return met > 0 and self.space.fair and met == self.space.count
 
     def _note_novelty(self, new: np.ndarray, improved: bool) -> None:
         any_new = bool(new.any())

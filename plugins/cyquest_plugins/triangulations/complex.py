@@ -13,6 +13,7 @@ from .flipping import Tables
 from .polygon import Polygon, polygon, shape_of
 
 _REMEMBERED = 1024  # triangulations of the last batch
+_WORTH_THREADS = 40_000  # edges read, or flips proposed
 
 Spread = Callable[[Callable[[np.ndarray], Any]], None]
 """Calls a function on index arrays that cover a batch, as `Batch.in_threads` does."""
@@ -74,7 +75,13 @@ class FaceComplex:
         edges[np.arange(len(edges)), rows] = values
         return self._sorted(edges)
 
-    def sample(self, rng: np.random.Generator, n: int, skip: Sequence[int] = ()) -> np.ndarray:
+    def sample(
+        self,
+        rng: np.random.Generator,
+        n: int,
+        skip: Sequence[int] = (),
+        spread: Spread | None = None,
+    ) -> np.ndarray:
         """The ends of `n` long walks by random flips, which tend to the uniform distribution.
 
         The faces in `skip` stay as they start.
@@ -83,16 +90,23 @@ class FaceComplex:
         proposals[list(skip)] = 0
         # Where every proposal succeeds, a fixed number of them would fix the parity.
         extra = rng.integers(2, size=(n, len(self.rows))) * (proposals > 0)
-        return self.walk(np.tile(self.start, (n, 1)), proposals + extra, rng)
+        return self.walk(np.tile(self.start, (n, 1)), proposals + extra, rng, spread)
 
     def walk(
-        self, edges: np.ndarray, proposals: np.ndarray, rng: np.random.Generator
+        self,
+        edges: np.ndarray,
+        proposals: np.ndarray,
+        rng: np.random.Generator,
+        spread: Spread | None = None,
     ) -> np.ndarray:
         """Where `proposals` (n, faces) lead, each to flip a random edge of its face if it can."""
         edges = np.array(edges, np.int32, order="C")
         seeds = rng.integers(2**64, size=len(edges), dtype=np.uint64)
-        self._reserve(len(edges))
-        self._run(flipping.walk, edges, proposals, seeds)
+
+        def walk(states: np.ndarray) -> None:
+            self._run(flipping.walk, edges, self._new_memory(1), states, proposals, seeds)
+
+        spread(walk) if spread and proposals.sum() > _WORTH_THREADS else walk(np.arange(len(edges)))
         return self._sorted(edges)
 
     def ends(self, edges: np.ndarray) -> np.ndarray:
@@ -149,10 +163,14 @@ class FaceComplex:
         self._reserve(len(edges))
 
         def read(states: np.ndarray) -> None:
-            self._run(flipping.read, edges, states, *outputs)
+            row_of, found, *shared = self._memory
+            if len(states) < len(edges):  # each thread needs scratch of its own
+                row_of, found = self._rows_of_segments[0].copy(), found.copy()
+            self._run(flipping.read, edges, (row_of, found, *shared), states, *outputs)
 
         # In a larger batch states share their memory, which threads must not.
-        spread(read) if spread and len(edges) <= _REMEMBERED else read(np.arange(len(edges)))
+        apart = len(edges) <= _REMEMBERED and edges.size > _WORTH_THREADS
+        spread(read) if spread and apart else read(np.arange(len(edges)))
         return outputs[wanted]
 
     def _reserve(self, n: int) -> None:
@@ -160,21 +178,26 @@ class FaceComplex:
         if not self._memory or len(self._memory[-1]) < size:
             self._memory = self._new_memory(size)
 
-    def _run(self, kernel: Callable[..., bool], edges: np.ndarray, *arguments: np.ndarray) -> None:
-        row_of, found, *shared = self._memory
-        memory = row_of.copy(), found.copy(), *shared  # scratch of its own, for each thread
-        if edges.shape[1] != self.n_edges or not kernel(self.tables, edges, memory, *arguments):
+    def _run(self, kernel: Callable[..., bool], edges: np.ndarray, *arguments: Any) -> None:
+        if edges.shape[1] != self.n_edges or not kernel(self.tables, edges, *arguments):
             raise UserError("a state is not a triangulation of the polytope's 2-faces")
 
-    def _new_memory(self, size: int) -> tuple[np.ndarray, ...]:
+    @cached_property
+    def _rows_of_segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """A blank `row_of`, and the `homes`, of the kernels."""
         row_of = np.full(len(self.tables.segments), -1, np.int32)
         row_of[self.tables.faces[:, 0]] = self.n_edges
         homes = row_of[: 0 if self._hollow else None].copy()
         if not self._hollow:
             homes[homes < 0] = np.repeat(np.arange(self.n_edges), self.sizes)
+        return row_of, homes
+
+    def _new_memory(self, size: int) -> tuple[np.ndarray, ...]:
+        row_of, homes = self._rows_of_segments
         found = np.empty(self.n_triangles + 1, np.int32)
         known = np.zeros((size, self.n_edges + 1), np.int32)  # the last entry says if it is in use
-        return row_of, found, homes, known, np.zeros((size, self.n_edges + 1, 4), np.uint32)
+        quads = np.zeros((size, self.n_edges + 1, 4), np.uint32)
+        return row_of.copy(), found, homes, known, quads
 
 
 def _join(parts: Sequence[Tables], labels: np.ndarray) -> Tables:

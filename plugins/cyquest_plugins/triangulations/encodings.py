@@ -9,9 +9,7 @@ from cyquest import UserError
 
 from . import flipping
 from .complex import FaceComplex, Spread
-from .listing import MAX_LISTED_POINTS, choices
-
-_SMALL_FACE = 10  # points; its triangulations are listed in milliseconds
+from .listing import MAX_LISTED_POINTS, SMALL_FACE, choices
 
 
 class Flips:
@@ -40,9 +38,9 @@ class Flips:
     def circuits(self, states: np.ndarray, spread: Spread | None = None) -> np.ndarray:
         return self.complex.circuits(states, spread)
 
-    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+    def sample(self, n: int, rng: np.random.Generator, spread: Spread) -> np.ndarray:
         # A draw from a list is what a walk tends to, and costs far less.
-        edges = self.complex.sample(rng, n, skip=list(self._lists))
+        edges = self.complex.sample(rng, n, list(self._lists), spread)
         for face, options in self._lists.items():
             edges[:, self.complex.rows[face]] = options[rng.integers(len(options), size=n)]
         return edges
@@ -50,7 +48,7 @@ class Flips:
     @cached_property
     def _lists(self) -> dict[int, np.ndarray]:
         shapes = enumerate(face.shape for face in self.complex.polygons)
-        lists = {face: choices(shape) for face, shape in shapes if len(shape) <= _SMALL_FACE}
+        lists = {face: choices(shape) for face, shape in shapes if len(shape) <= SMALL_FACE}
         return {face: options for face, options in lists.items() if len(options) > 1}
 
     def mask(self, states: np.ndarray) -> np.ndarray:
@@ -135,9 +133,6 @@ class Faces:
         words = [_words(options) for _, options in self._lists]
         return [(word, np.argsort(word)) for word in words]
 
-    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.integers(self.sizes, size=(n, len(self.sizes)), dtype=np.int32)
-
     def mask(self, states: np.ndarray) -> np.ndarray:
         return states.take(self._slot, axis=1) != self._choice
 
@@ -165,7 +160,7 @@ def choose(name: str, complex_: FaceComplex) -> Faces | Flips:
     """`auto` takes `faces`, whose draws are exactly uniform, while it has few moves."""
     if name == "auto":
         shapes = [face.shape for face in complex_.polygons]
-        small = max(map(len, shapes)) <= _SMALL_FACE
+        small = max(map(len, shapes)) <= SMALL_FACE
         few = small and sum(n for shape in shapes if (n := len(choices(shape))) > 1) <= 128
         name = "faces" if few else "flips"
     return Faces(complex_) if name == "faces" else Flips(complex_)

@@ -175,14 +175,15 @@ def walk(
     tables: Tables,
     edges: np.ndarray,
     memory: tuple[np.ndarray, ...],
+    states: np.ndarray,
     proposals: np.ndarray,
     seeds: np.ndarray,
 ) -> bool:
-    """Propose `proposals[i, face]` random flips in each face, in place; False as for `read`."""
+    """Propose `proposals[i, face]` random flips in each face of `states`; False as for `read`."""
     corners, joins, rows, faces = tables.corners, tables.joins, tables.rows, tables.faces
-    row_of, found, _, all_known, all_quads = memory
-    quads, all_known[0, len(rows)] = all_quads[0], False
-    for i in range(len(edges)):
+    row_of, found, _, _, all_quads = memory
+    quads = all_quads[0]
+    for i in states:
         own, seed = edges[i], seeds[i]
         if not _unfold(tables, own, row_of, quads, found):
             return False

@@ -13,6 +13,7 @@ from .solver import Solver
 MAX_LISTED_POINTS = 17
 """The largest face whose triangulations are kept as a list; there can be some 100,000."""
 
+SMALL_FACE = 10  # points; its triangulations are listed in milliseconds
 _ENTRIES = 1 << 18  # rows of all the states in one chunk
 
 
@@ -22,6 +23,14 @@ def choices(shape: Shape) -> np.ndarray:
     listed = np.concatenate(list(_stream(shape)))
     listed.flags.writeable = False
     return listed
+
+
+@lru_cache(maxsize=4096)
+def is_whole(shape: Shape) -> bool:
+    """Whether a polygon is small, and has no triangulation beyond its `choices`."""
+    if len(shape) > SMALL_FACE:
+        return False
+    return sum(map(len, _stream(shape, regular=False))) == len(choices(shape))
 
 
 @lru_cache(maxsize=4096)
@@ -80,8 +89,8 @@ def states(complex_: FaceComplex, prune: bool) -> Iterator[np.ndarray]:
     return extend(complex_.start[None], 0)
 
 
-def _stream(shape: Shape) -> Iterator[np.ndarray]:
-    """The regular triangulations of a polygon, in chunks, by reverse search.
+def _stream(shape: Shape, regular: bool = True) -> Iterator[np.ndarray]:
+    """A polygon's triangulations, or just the `regular` ones, in chunks, by reverse search.
 
     Flipping the first edge that is not convex on the polygon's own heights leads from anywhere to
     its `start`. These steps form a tree, which is walked from its root with no record of visits.
@@ -114,5 +123,5 @@ def _stream(shape: Shape) -> Iterator[np.ndarray]:
         restored = flipped[np.arange(len(back)), back] + first[back]
         kept = restored == parents[parent, row] + first[row]
         children = children[kept]
-        yield children[solver.certify(circuits[kept]).regular]
+        yield children[solver.certify(circuits[kept]).regular] if regular else children
         stack += [children[at : at + chunk] for at in range(0, len(children), chunk)]

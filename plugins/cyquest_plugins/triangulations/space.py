@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 import cyquest
 
 from . import encodings, features, listing
-from .complex import FaceComplex
+from .complex import FaceComplex, Spread
 from .delaunay import stretched_delaunay
 
 
@@ -33,9 +33,12 @@ class TriangulationSpace(cyquest.Space):
         self.encoding = encodings.choose(encoding, self.complex)
         self.sizes, self.n_moves = self.encoding.sizes, self.encoding.n_moves
         self.free = self.encoding.free
+        self._in_threads = problem.in_threads
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        return self.encoding.sample(n, rng)
+        if isinstance(self.encoding, encodings.Faces):
+            return super().sample(n, rng)
+        return self.encoding.sample(n, rng, self._spread(n))
 
     def mask(self, states: np.ndarray) -> np.ndarray:
         return self.encoding.mask(states)
@@ -43,12 +46,19 @@ class TriangulationSpace(cyquest.Space):
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         return self.encoding.move(states, moves)
 
+    @cached_property
+    def fair(self) -> bool:
+        return self.free or all(listing.is_whole(face.shape) for face in self.complex.polygons)
+
     def wander(self, states: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:
             return super().wander(states, steps, rng)
         shares = np.bincount(self.complex.edge_face, minlength=len(self.complex.rows))
         proposals = rng.multinomial(steps, shares / max(shares.sum(), 1), len(states))
-        return self.complex.walk(states, proposals * (shares > 0), rng)
+        return self.complex.walk(states, proposals * (shares > 0), rng, self._spread(len(states)))
+
+    def _spread(self, n: int) -> Spread:
+        return partial(self._in_threads, lanes=np.arange(n))
 
     def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:

@@ -14,8 +14,6 @@ from cyquest.search.search import Search
 _CELLS = 1 << 20
 _MOST_NUMBERS = 1 << 26
 _RETURNS = 0.5  # the share of restarts that go to the best solution so far
-# With a cache, this many known states in a row, plus this many for each one known, end the search.
-_STALE, _STALE_EACH = 1000, 20
 
 
 class Frontier:
@@ -41,7 +39,6 @@ class Frontier:
         self._age, self._idle, self._best = np.zeros((3, n))
         self._leader: np.ndarray | None = search.saved.get("leader")
         self._leader_fitness: float = search.saved.get("leader_fitness", -np.inf)
-        self._stale = 0
         self.finished: int = search.saved.get("episodes", 0)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -72,11 +69,8 @@ class Frontier:
         states = search.space.move(self._states[lanes, self._origins], moves)
         if not moving.all():
             states[~moving] = self._restart(lanes[~moving])
-        batch, known = search.problem.batch(states), search.progress.evaluations
+        batch = search.problem.batch(states)
         evaluation = search.score(batch, step=moving)
-        self._stale = self._stale + len(lanes) if search.progress.evaluations == known else 0
-        if self._stale > _STALE + _STALE_EACH * known:
-            search.stop("exhausted")
 
         moved = lanes[moving]
         chosen, origins = self.offered.at(moved, places[moved]), (moved, self._origins[moved])

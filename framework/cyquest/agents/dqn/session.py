@@ -18,6 +18,7 @@ from cyquest.agents.dqn.shortlists import Ranker
 from cyquest.agents.dqn.walk import Walk
 from cyquest.errors import FatalError
 from cyquest.files import atomically
+from cyquest.garbage import importing
 from cyquest.scoring.batch import Batch
 from cyquest.scoring.problem import Problem
 from cyquest.search.search import Search
@@ -55,7 +56,7 @@ class Session:
         explorer = kind(search, options, n, self._scale)
         if not options.save:
             explorer.wait_for_choice()
-        with search.timing("setup"):
+        with search.timing("setup"), importing():
             model = self._model()
             # Now as well as at the end, so that a bad path costs no training.
             self._save(model.weights)

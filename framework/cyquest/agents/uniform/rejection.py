@@ -22,8 +22,7 @@ class Rejection(Saved):
 
     def __init__(self, search: Search, chains: int) -> None:
         self._search = search
-        fair = all(space.fair or space.count == 1 for space in search.space.spaces.values())
-        self.walks = None if fair else Walks(search, chains)
+        self.walks = None if search.space.fair else Walks(search, chains)
         self.states = self.hits = self.repeats = 0
         # The sums of 1 / copies and of its square over the hits, and the fewest copies met.
         self.first = self.second = self.fewest = 0.0
@@ -41,7 +40,7 @@ class Rejection(Saved):
             if self.walks and not self.states and not patient and not self._promising(pilot):
                 return
             while self.states < pilot or self.hits >= _PILOT_HITS or self.walks:
-                n = min(max(64, self.states), largest)
+                n = min(max(64, self.states), largest, max(64, search.affordable() or largest))
                 states = self.walks.take(n) if self.walks else search.space.sample(n, search.rng)
                 self._keep(states[: search.affordable()])
                 if self.states > 2 * reported:
@@ -118,6 +117,7 @@ class Walks(Saved):
         genes = space.block_numbers
         self._parts = [np.flatnonzero(genes == number) for number in np.unique(genes)]
         self.states = np.empty((0, len(space.sizes)), np.int32)
+        self._unused: list[np.ndarray] = []  # the rounds that the first verdict needed
         self.steps_a_slot, self.tuned = 2.0, False
         self.mixing = Mixing(n, len(space.sizes))
         self.census = Census(n, len(self._parts))
@@ -125,7 +125,9 @@ class Walks(Saved):
     def take(self, n: int) -> np.ndarray:
         """About `n` states, as many from each walk."""
         self._tune()
-        rounds = [self._next() for _ in range(max(1, n // self._n))]
+        wanted = max(1, n // self._n)
+        rounds, self._unused = self._unused[:wanted], self._unused[wanted:]
+        rounds += [self._next() for _ in range(wanted - len(rounds))]
         if not self.census.full:
             states = np.concatenate(rounds)
             keys = np.column_stack([digest(states[:, part])[:, 0] for part in self._parts])
@@ -145,12 +147,11 @@ class Walks(Saved):
             self.steps_a_slot *= 2
             self.tuned |= self.steps_a_slot >= MOST_STEPS_A_SLOT
             if self.tuned:
-                self._restart(MIN_DRAWS)
+                self._unused = self._restart(MIN_DRAWS)
 
-    def _restart(self, length: int) -> None:
+    def _restart(self, length: int) -> list[np.ndarray]:
         self.mixing = Mixing(*self.states.shape)
-        for _ in range(length):
-            self._next()
+        return [self._next() for _ in range(length)]
 
     def _next(self) -> np.ndarray:
         search, states = self._search, self.states
