@@ -17,7 +17,7 @@ tuning:
     policy: volume
     context: true
     frontier: 64
-    n_envs: 4
+    drift: 3
     temperature: 0.5
     epsilon_end: 0.02
     gamma: 0.97

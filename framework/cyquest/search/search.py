@@ -40,7 +40,8 @@ class Search:
         checkpoint: Set it to a function that returns the agent's state, as a dictionary of arrays
             and plain JSON. It is called from within `score`, `judge` and `tick`, and at the end.
         saved: That dictionary, when the search is resumed; otherwise empty.
-        novel: Which states of the last batch were solutions that had not been found before.
+        fresh, novel: Which states of the last batch cost an evaluation, and which were solutions
+            that had not been found before.
         shared: A dictionary that lasts from one polytope of a run to the next. In a resumed run,
             `shared["resumed"]` is the last checkpoint, whichever polytope it was made on.
     """
@@ -64,7 +65,7 @@ class Search:
         self.checkpoint: Callable[[], Mapping[str, Any]] = dict
         self.saved: Mapping[str, Any] = {}
         self.shared: dict[str, Any] = {}
-        self.novel = np.zeros(0, bool)
+        self.fresh = self.novel = np.zeros(0, bool)
         # The count of evaluations keeps a resumed search from repeating itself.
         self._entropy = [settings.seed, index, self.progress.evaluations]
         self._findings = findings
@@ -185,7 +186,7 @@ class Search:
         before = progress.evaluations
         progress.evaluations += int(np.count_nonzero(fresh))
         progress.idle += handled / self.episode_length
-        self.novel = np.zeros(handled, bool)
+        self.fresh, self.novel = fresh, np.zeros(handled, bool)
         if self._findings and np.count_nonzero(verdicts):
             numbers = before + fresh.cumsum()
             if len(rows := (verdicts == UNDECIDED).nonzero()[0]):

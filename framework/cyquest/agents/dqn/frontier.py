@@ -8,12 +8,16 @@ from cyquest.agents.dqn.options import Options
 from cyquest.agents.dqn.scale import RewardScale
 from cyquest.agents.dqn.shortlists import Ranker, Shortlists, Transitions
 from cyquest.agents.dqn.visits import Visits, marks_after, marks_of
+from cyquest.agents.variation import Variation
 from cyquest.scoring.problem import Evaluation
 from cyquest.search.search import Search
 
 _CELLS = 1 << 20
 _MOST_NUMBERS = 1 << 26
-_RETURNS = 0.5  # the share of restarts that go to the best solution so far
+# This share of restarts go to the best solution so far, and this many leaps away from it.
+_RETURNS, _LEAPS = 0.5, 2
+# A remembered state counts as this many steps in vain, or lanes keep climbing the same hills.
+_KNOWN = 16
 
 
 class Frontier:
@@ -35,6 +39,7 @@ class Frontier:
         self._options = options
         self._scale = scale
         self._lanes = np.arange(n)
+        self._variation = Variation(search.space, search.rng)
         self._visits = Visits(n, _CELLS // n)
         self._age, self._idle, self._best = np.zeros((3, n))
         self._leader: np.ndarray | None = search.saved.get("leader")
@@ -95,12 +100,16 @@ class Frontier:
         self._age[lanes], self._best[lanes] = 0, -np.inf
         states = self._search.starts.take(len(lanes)).copy()
         if self._leader is not None:
-            states[self._search.rng.random(len(lanes)) < _RETURNS] = self._leader
+            for row in np.flatnonzero(self._search.rng.random(len(lanes)) < _RETURNS):
+                states[row] = self._leader
+                for _ in range(_LEAPS):
+                    states[[row]] = self._variation.leap(states[[row]])
         return states
 
     def _note_progress(self, states: np.ndarray, evaluation: Evaluation) -> None:
         self._age += 1
-        self._idle = (self._idle + 1) * (evaluation.fitness <= self._best)
+        self._idle += np.where(self._search.fresh, 1, _KNOWN)
+        self._idle *= evaluation.fitness <= self._best
         self._best = np.maximum(self._best, evaluation.fitness)
         fitness = np.where(evaluation.solved, evaluation.fitness, -np.inf)
         if self._search.has_objective and fitness.max() > self._leader_fitness:

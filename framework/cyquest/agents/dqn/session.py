@@ -125,8 +125,13 @@ class Session:
 
     def _n_envs(self) -> int:
         """Many lanes spread Python's overhead; where a step is costly, few finish sooner."""
-        problem = self._search.problem
-        wanted = self._options.n_envs or min(64, max(4, 8192 // len(problem.space.sizes)))
+        problem, options = self._search.problem, self._options
+        wanted = min(64, max(4, 8192 // len(problem.space.sizes)))
+        if options.frontier:
+            # A frontier goes on gaining for a long time, so a small budget is best split in few.
+            limit = self._search.budget.evaluations
+            wanted = min(wanted, 16, max(2, limit // (7 * problem.space.n_moves)) if limit else 8)
+        wanted = options.n_envs or wanted
         inputs = problem.space.n_moves * len(self._columns)
         return max(1, min(wanted, _MOST_INPUTS // inputs))
 
