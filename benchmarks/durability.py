@@ -17,8 +17,8 @@ import numpy as np
 
 import cyquest
 from common import DATA, print_header, print_row, python
-from cyquest.runs import tables
-from cyquest.runs.folder import RunFolder
+from cyquest.execution import tables
+from cyquest.execution.folder import RunFolder
 from unseen import override, unseen
 
 

@@ -68,7 +68,7 @@ def scoring() -> None:
 def _goals() -> Iterator[tuple[str, str, float, list[str], str]]:
     """A job, its peer and the peer's seconds, its overrides, and the agent that suits it."""
     for polytope, job, agent in [
-        (unseen(30), "ntfe_frts", "exhaustive"),
+        (unseen(20), "ntfe_frts", "exhaustive"),
         (unseen(50), "random_triangulations_fast", "uniform"),
         (unseen(150), "random_triangulations_fast", "anneal"),
         (named("h491"), "random_triangulations_fast", "dqn"),

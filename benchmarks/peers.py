@@ -40,8 +40,8 @@ def numpy_terms(
     ]
 
 
-def tip_volume(polytope: Any, heights: list[int]) -> tuple[Any, Any]:
-    cy = polytope.triangulate(heights=np.array(heights, float)).get_cy()
+def tip_volume(frst: Any) -> tuple[Any, Any]:
+    cy = frst.get_cy()
     cap = cy.mori_cone_cap(in_basis=True)
     cy.compute_cy_volume(cap.dual().tip_of_stretched_cone(1))
     return cy, cap
@@ -64,7 +64,7 @@ def regularity(*matrices: Any) -> Iterator[Any]:
 
 def volume(vertices: Any, *heights: Any) -> Iterator[Any]:
     polytope = _polytope(vertices)
-    return (tip_volume(polytope, row) for row in cycle(heights))
+    return (tip_volume(polytope.triangulate(heights=np.array(h, float))) for h in cycle(heights))
 
 
 def bundle_terms(*inputs: Any) -> Iterator[Any]:
@@ -91,8 +91,7 @@ def all_classes(*polytopes: Any) -> Iterator[Any]:
 
 
 def all_volumes(*polytopes: Any) -> Iterator[Any]:
-    for polytope in map(_polytope, polytopes):
-        yield [tip_volume(polytope, row) for row in polytope.ntfe_frts(heights_only=True)]
+    return ([*map(tip_volume, p.ntfe_frts())] for p in map(_polytope, polytopes))
 
 
 def all_fibres(*polytopes: Any) -> Iterator[Any]:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, suppress
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
@@ -32,7 +33,9 @@ def run(polytope: Polytope, *overrides: str) -> cyquest.Results:
     return cyquest.run(*overrides, polytope=polytope.vertices, quiet=True)
 
 
+@mock.patch("cyquest_plugins.triangulations.listing.is_whole", lambda shape: False)
 def fairness() -> None:
+    """`flips` is made to walk, as it must on 2-faces too large to list."""
     print(f"Draws against the complete list, {len(SEEDS)} seeds. A seed passes at p > 0.01.\n")
     print_header(
         "polytope", "classes", "regular", "encoding", "agent", "draws", "passes", "median p"

@@ -88,7 +88,8 @@ def cytools(problem: cyquest.Problem, states: np.ndarray) -> tuple[float, float]
     batch, polytope = problem.batch(states), problem.polytope.to_cytools()
     seconds, errors = [], []
     for state, ours in zip(batch, batch.value("volume"), strict=True):
-        took, (cy, cap) = timed(partial(tip_volume, polytope, record_of(state)["heights"]))
+        heights = np.array(record_of(state)["heights"], float)
+        took, (cy, cap) = timed(lambda h=heights: tip_volume(polytope.triangulate(heights=h)))
         walls = np.array(cap.rays(), float)
         tip = least_norm(walls, np.zeros(len(walls)))[0]
         seconds.append(took)

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cyquest.errors import UserError
+from cyquest.execution.resuming import resume_each
+from cyquest.execution.runner import execute
 from cyquest.garbage import importing
 from cyquest.overrides import compose
 from cyquest.results.results import Results, load
-from cyquest.runs.resuming import resume_each
-from cyquest.runs.runner import execute
 from cyquest.scoring.problem import Problem
 from cyquest.search.search import Search
 

@@ -61,12 +61,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from cyquest.execution.runner import execute
     from cyquest.overrides import compose
-    from cyquest.runs.runner import execute
 
     if arguments.multirun:
-        from cyquest.runs.folder import find_runs
-        from cyquest.runs.sweep import sweep
+        from cyquest.execution.folder import find_runs
+        from cyquest.execution.sweep import sweep
 
         path = sweep(arguments.overrides)
         print(f"The sweep is in {path}")
@@ -81,7 +81,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _resume(arguments: argparse.Namespace) -> int:
-    from cyquest.runs.resuming import resume_each
+    from cyquest.execution.resuming import resume_each
 
     code = 0
     for summary, received in resume_each(arguments.run, arguments.overrides):
@@ -157,7 +157,7 @@ def _list(_: argparse.Namespace) -> None:
 
 
 def _warn_if_partial(path: Path) -> None:
-    from cyquest.runs.folder import unstarted
+    from cyquest.execution.folder import unstarted
 
     if missing := unstarted(path):
         print(

@@ -29,6 +29,11 @@ def to_yaml(value: Any) -> str:
     return yaml.safe_dump(json.loads(to_json(value)), sort_keys=False, default_flow_style=None)
 
 
+def absolute(path: str) -> str:
+    """A path that means the same to a run that is resumed from another folder."""
+    return str(Path(path).expanduser().absolute())
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears at `path` whole or not at all."""

@@ -10,6 +10,7 @@ import numpy as np
 from cyquest.agents.exhaustive import effort
 from cyquest.contract.registry import registry
 from cyquest.errors import UserError
+from cyquest.files import absolute
 from cyquest.overrides import compose, config_files
 from cyquest.scoring.problem import Problem
 
@@ -42,7 +43,7 @@ def inspection(source: str, overrides: list[str]) -> Iterator[str | UserError]:
     """What each polytope of a name or a file is, and which agent suits it, or why it is bad."""
     if Path(source).exists() or source not in config_files("polytope"):
         settings, _ = compose(overrides)
-        settings.polytope |= {"file": str(Path(source).expanduser().absolute())}
+        settings.polytope |= {"file": absolute(source)}
     else:
         settings, _ = compose([f"polytope={source}", *overrides])
     if not settings.composition.uses_polytope:

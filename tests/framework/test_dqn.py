@@ -128,7 +128,7 @@ def test_resume_brings_back_the_network_the_optimiser_and_epsilon(terms, search)
     before, arrays = first.checkpoint(0), weights(first)
     assert 0.4 < before["epsilon"] < 0.6 and before["updates"] > 20
     # Too few steps to refill the replay buffer, so nothing is learnt yet.
-    second = cyquest.resume(first.path, "budget.evaluations=1050", quiet=True)
+    second = cyquest.resume(first.path, "budget.evaluations=1030", quiet=True)
     assert same(arrays, weights(second))
     assert 0 < before["epsilon"] - second.checkpoint(0)["epsilon"] < 0.03
     after = cyquest.resume(first.path, "budget.evaluations=1500", quiet=True).checkpoint(0)
@@ -321,3 +321,13 @@ def test_the_replay_buffer_keeps_the_latest_transitions_whole(model):
         sample.observations["rows"][:, 0].numpy() == lists.rows[numbers % 50, numbers % 5]
     ).all()
     assert (sample.dones.numpy() == ~lists.mask[numbers % 50].any(1)).all()
+
+
+def test_a_resumed_run_saves_its_policy_where_it_did_before(terms, monkeypatch):
+    results = run(f"{HINTED} budget.evaluations=300 agent.save=mine.json")
+    saved, first = Path("mine.json").absolute(), Path("mine.json").read_text()
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    Path("mine.json").write_text("precious")
+    cyquest.resume(results.path, "budget.evaluations=900", quiet=True)
+    assert Path("mine.json").read_text() == "precious" and saved.read_text() != first

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import cyquest
-from cyquest.runs import tables
+from cyquest.execution import tables
 
 LARGE = ["search=toy", "spaces.digits.length=12", "terms.digit_sum.target=24"]
 
@@ -96,7 +96,7 @@ def test_a_signal_stops_the_run_cleanly(toy, toy_shell, number):
 
 def test_kills_lose_no_written_solution_and_duplicate_none(toy_shell):
     # Writing all the time puts the kills in the middle of writes.
-    hurry = "from cyquest.runs import runner, writer\n"
+    hurry = "from cyquest.execution import runner, writer\n"
     hurry += "writer._INTERVAL = runner._FIRST_INTERVAL = 0.01\n"
     toy_shell.install("hurry", hurry)
     rng, written = random.Random(0), []

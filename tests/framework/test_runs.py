@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import gc
 import io
 import json
 import os
@@ -208,3 +209,33 @@ def test_a_quantity_that_is_not_data_cannot_be_recorded(add, options):
     add(quantities={"thing": cyquest.quantity(**options)(lambda state: object())})
     with pytest.raises(cyquest.PluginError, match="quantity 'thing' cannot be recorded"):
         cyquest.run(LIST, "record=[thing]")
+
+
+@pytest.mark.parametrize("agent", ["random_walk", "dqn", "anneal"])
+def test_patience_is_not_waited_out_once_a_tiny_space_is_used_up(toy, digit_rows, agent):
+    tiny = ["search=toy", "spaces.digits.length=3", f"agent={agent}"]
+    results = cyquest.run(tiny)
+    assert (results.summary["complete"], results.summary["stopped_by"]) == (True, "exhausted")
+    assert set(found(results)) == digit_rows(3)
+    # Whoever asks for evaluations may be training, and gets them.
+    assert cyquest.run(tiny, "budget.evaluations=3000").summary["evaluations"] == 3000
+
+
+def test_a_sample_of_a_tiny_space_goes_on_to_its_budget(toy):
+    summary = cyquest.run("search=toy", "spaces.digits.length=3", "agent=uniform").summary
+    assert summary["stopped_by"] == "patience"
+
+
+def test_solutions_share_no_list(add):
+    add(quantities={"fixed": cyquest.quantity(reads=())(lambda state: [[1, 2**70]])})
+    solutions = cyquest.run(LIST, "record=[fixed]").solutions
+    solutions[0].fixed[0].clear()
+    assert solutions[0].fixed == solutions[1].fixed == [[1, 2**70]]
+
+
+def test_the_callers_garbage_collector_is_left_as_it_was(toy):
+    before = gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()
+    cyquest.run(LIST)
+    with pytest.raises(cyquest.UserError):
+        cyquest.run(LIST, "nonsense=1")
+    assert (gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()) == before

@@ -10,6 +10,7 @@ from scipy.stats import chisquare
 import cyquest
 from cyquest.agents.uniform.diagnostics import Mixing
 from cyquest.scoring.digests import digest
+from cyquest_plugins.triangulations import listing
 
 ROWS = np.array(list(itertools.product(range(5), repeat=4)))
 SOLUTIONS = ROWS[ROWS.sum(1) == 6]
@@ -18,7 +19,14 @@ MOSTLY_IRREGULAR = [
     [1, 0, 0, 0], [-1, -1, 0, 1], [0, 0, -1, 1], [1, -1, 0, 1], [1, 0, 0, 1],
 ]  # fmt: skip
 METHODS = pytest.mark.parametrize("method", ["rejection", "chains"])
-ENCODINGS = pytest.mark.parametrize("encoding", ["faces", "flips"])
+
+
+@pytest.fixture(params=["faces", "flips", "walks"])
+def encoding(request, monkeypatch):
+    """`walks` treats small faces as it must treat large ones, whose triangulations are unlisted."""
+    if request.param == "walks":
+        monkeypatch.setattr(listing, "is_whole", lambda shape: False)
+    return "faces" if request.param == "faces" else "flips"
 
 
 def sample(*overrides, **options):
@@ -103,13 +111,11 @@ def test_rare_solutions_are_left_to_the_chains(toy):
 
 
 @METHODS
-@ENCODINGS
 def test_a_3d_polytope(encoding, method):
     overrides = [f"spaces.triangulation.encoding={encoding}", f"agent.method={method}"]
     assert_fair(sample("polytope=delta1", *overrides, "budget.evaluations=30_000"), 158)
 
 
-@ENCODINGS
 def test_under_half_regular_where_a_random_walk_fails(encoding):
     listed = cyquest.run("agent=exhaustive", polytope=MOSTLY_IRREGULAR, quiet=True)
     count = len(listed.solutions)
@@ -190,7 +196,6 @@ def test_a_budget_of_solutions_cuts_the_counts_too(toy):
 
 
 @METHODS
-@ENCODINGS
 def test_a_resumed_run_is_one_sample(encoding, method):
     overrides = [f"spaces.triangulation.encoding={encoding}", f"agent.method={method}"]
     first = sample("polytope=delta1", *overrides, "budget.evaluations=30_000")
@@ -202,9 +207,9 @@ def test_a_resumed_run_is_one_sample(encoding, method):
 
 
 @METHODS
-def test_the_seed_alone_decides_the_sample(method):
+def test_the_seed_alone_decides_the_sample(encoding, method):
     def draws(*more):
-        overrides = ["spaces.triangulation.encoding=flips", f"agent.method={method}", *more]
+        overrides = [f"spaces.triangulation.encoding={encoding}", f"agent.method={method}", *more]
         table = sample(*overrides, "budget.evaluations=8000").table
         return table["draws"].tolist()
 

@@ -17,9 +17,8 @@ agent:
   tabu: false
   shortlist: 64
   # The paper does not give these.
-  n_envs: 16
-  learning_rate: 1e-3
-  batch_size: 32
+  n_envs: 64
+  target_every: 25
   replay_ratio: 8
   train_steps: 1e6
   epsilon_end: 0.1

@@ -19,6 +19,7 @@ from cyquest.contract.quantities import Quantity
 from cyquest.contract.spaces import Space
 from cyquest.contract.terms import Term
 from cyquest.errors import UserError, one_line
+from cyquest.files import absolute
 
 _HOOKS = {
     "search": "cyquest_searches",
@@ -50,7 +51,7 @@ class Registry:
             for entry in entry_points(group="cyquest")
         }
         named = os.environ.get("CYQUEST_PLUGINS", "").split(os.pathsep)
-        if files := [str(Path(name).expanduser().absolute()) for name in named if name]:
+        if files := [absolute(name) for name in named if name]:
             # A sweep's workers inherit this, and may start in another folder.
             os.environ["CYQUEST_PLUGINS"] = os.pathsep.join(files)
             loaders |= {file: partial(_module_in, file) for file in files}

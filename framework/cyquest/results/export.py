@@ -3,15 +3,19 @@
 import csv
 import itertools
 import json
+import re
 from collections.abc import Iterable
 from typing import IO, Any
 
-from cyquest.files import to_json
+from pydantic_core import to_json
+
 from cyquest.results.results import Solution
+
+_ONLY_INTEGERS = re.compile(r"[-\d,\[\]]*")
 
 
 def write_jsonl(solutions: Iterable[Solution], file: IO[str]) -> None:
-    file.writelines(to_json(solution) + "\n" for solution in solutions)
+    file.writelines(_json(dict(solution)) + "\n" for solution in solutions)
 
 
 def write_csv(solutions: Iterable[Solution], file: IO[str], fields: list[str]) -> None:
@@ -34,11 +38,16 @@ def flattened(solution: Solution) -> dict[str, Any]:
     return fields | {f"values.{name}": value for name, value in solution["values"].items()}
 
 
+def _json(value: Any) -> str:
+    """Several times as fast as the standard library on long lists of integers."""
+    return to_json(value).decode()
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
         # A spreadsheet would run such text as a formula.
         return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-    return to_json(value) if isinstance(value, list | dict) else value
+    return _json(value) if isinstance(value, list | dict) else value
 
 
 def _mathematica(value: Any) -> str:
@@ -48,6 +57,8 @@ def _mathematica(value: Any) -> str:
         rules = (f"{_mathematica(key)} -> {_mathematica(item)}" for key, item in value.items())
         return f"<|{', '.join(rules)}|>"
     if isinstance(value, list):
+        if _ONLY_INTEGERS.fullmatch(text := _json(value)):
+            return text.replace("[", "{").replace("]", "}")
         return f"{{{','.join(map(_mathematica, value))}}}"
     if isinstance(value, float):
         special = {"nan": "Indeterminate", "inf": "Infinity", "-inf": "-Infinity"}

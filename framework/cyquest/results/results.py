@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from pydantic_core import from_json
 
 from cyquest.contract.parameters import bound
 from cyquest.contract.registry import registry
+from cyquest.execution import summary, tables
+from cyquest.execution.folder import RunFolder, find_runs, unstarted
 from cyquest.files import to_json
-from cyquest.runs import summary, tables
-from cyquest.runs.folder import RunFolder, find_runs, unstarted
 from cyquest.scoring.digests import DigestSet, digest
 from cyquest.search.findings import Columns
 from cyquest.search.settings import Settings
@@ -132,6 +133,7 @@ class Solutions(Sequence[Solution]):
         self._folders = folders
         self._table = table
         self._read = lru_cache(2)(tables.read_table)
+        self._constants = lru_cache(64)(self._constants_as_json)
 
     def __len__(self) -> int:
         return len(self._index["row"])
@@ -186,7 +188,8 @@ class Solutions(Sequence[Solution]):
             }
             for part, draws in zip(parts.tolist(), index["draws"][wanted].tolist(), strict=True):
                 run, row = self._parts[part][0], next(streams[part])
-                constants = self._headers[run][row["polytope"]]["constants"]
+                # Through text, since each solution must have lists of its own.
+                constants = from_json(self._constants(run, row["polytope"]))
                 yield {"polytope": 0, **constants, **row, "draws": draws}
 
     @staticmethod
@@ -204,6 +207,9 @@ class Solutions(Sequence[Solution]):
             if name in quantities and (finish := registry().get("quantity", name).finish):
                 finish(solution)
         return solution
+
+    def _constants_as_json(self, run: int, polytope: int) -> str:
+        return to_json(self._headers[run][polytope]["constants"])
 
     @cached_property
     def _parts(self) -> list[tuple[int, Path]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeInt, PositiveInt
@@ -11,6 +10,7 @@ from cyquest.contract.agents import Agent
 from cyquest.contract.parameters import bound, validated
 from cyquest.contract.registry import registry
 from cyquest.errors import UserError
+from cyquest.files import absolute
 from cyquest.scoring.composition import Composition
 from cyquest.scoring.problem import Problem
 from cyquest.search.budget import Budget
@@ -90,7 +90,7 @@ class Settings:
         if self.composition.uses_polytope:
             values = validated(registry().get("reader", "polytope"), given, "polytope.")
             if values["file"] is not None:
-                values["file"] = str(Path(values["file"]).expanduser().absolute())
+                values["file"] = absolute(values["file"])
             return values
         if given.get("file") or given.get("vertices") or self.up_to_symmetry:
             raise UserError("this search has no polytope, so it takes no polytope or symmetry")

@@ -12,12 +12,10 @@ def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
     first has unit vectors of height zero for corners, marked -1, traded for points in turn.
     """
     dim, n = points.shape
-    capacity = 8 * n
-    frames = np.zeros(
-        (capacity, dim + 1, dim + 1)
-    )  # adjugate; corners last; determinant at the end
+    frames = np.empty((n, dim + 1, dim + 1))  # adjugate; corners last; determinant at the end
+    frames[0] = 0.0
     weights, slacks, errors = np.empty((dim, n)), np.empty(n), np.empty(n)
-    seen = {0}
+    seen, last = {0}, points[dim - 1]
     for i in range(dim):
         frames[0, i, i], frames[0, i, dim] = 1.0, -1.0
     frames[0, dim, dim] = 1.0
@@ -32,13 +30,13 @@ def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
             slacks[p] = errors[p] = volume * heights[p]
         for i in range(dim):
             height = heights[int(frame[i, dim])] if frame[i, dim] >= 0 else 0.0
-            weights[i] = 0.0
-            for k in range(dim):
-                for p in range(n):
-                    weights[i, p] += frame[i, k] * points[k, p]
+            # In 3D the last coordinate counts for nothing.
+            a, b, c, d = frame[i, 0], frame[i, 1], frame[i, 2], frame[i, 3] * (dim > 3)
             for p in range(n):
-                slacks[p] -= weights[i, p] * height
-                errors[p] += abs(weights[i, p]) * height
+                weight = a * points[0, p] + b * points[1, p] + c * points[2, p] + d * last[p]
+                weights[i, p] = weight
+                slacks[p] -= weight * height
+                errors[p] += abs(weight) * height
         if not missing:
             above = 0
             for p in range(n):
@@ -46,11 +44,12 @@ def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
             if above != n - dim:
                 return False
         for i in range(missing - 1, missing) if missing else range(dim):
-            best, ratio = -1, np.inf
             for p in range(n):
                 reach = abs(weights[i, p]) if missing else -weights[i, p]
-                if reach > 0.0 and slacks[p] < ratio * reach:
-                    best, ratio = p, slacks[p] / reach
+                errors[p] = slacks[p] / reach if reach > 0.0 else np.inf
+            best, ratio = -1, np.inf
+            for p in range(n):
+                best, ratio = (p if errors[p] < ratio else best), min(ratio, errors[p])
             if best < 0:
                 continue
             if not missing:

@@ -107,10 +107,11 @@ def test_scores_are_one_exactly_on_regular_states(rng):
         assert len(set(scores)) > 2
 
 
-def test_threads_change_nothing(rung, rng):
+def test_threads_change_nothing(rung):
     problems = [cyquest.make_problem(f"threads={n}", polytope=rung(100).vertices) for n in (1, 3)]
-    states = problems[0].space.sample(20, rng)
-    one, many = (problem.batch(states, np.arange(20) % 7) for problem in problems)
+    states, again = (problem.space.sample(150, np.random.default_rng(0)) for problem in problems)
+    assert (states == again).all()
+    one, many = (problem.batch(states, np.arange(150) % 7) for problem in problems)
     for first, second in zip(one["certificate"], many["certificate"], strict=True):
         assert (first == second).all()
     assert (one["cone_dimension"] == many["cone_dimension"]).all()
@@ -184,3 +185,16 @@ def test_seeds_are_regular_and_distinct_on_the_largest_polytope(rng):
     seeds = problem.spaces["triangulation"].seeds(8, rng)
     assert problem.batch(seeds)["regular"].all()
     assert len(np.unique(seeds, axis=0)) == 8
+
+
+def test_flips_are_counted_exactly_only_where_every_triangulation_is_listed(rung, monkeypatch):
+    assert cyquest.make_problem("polytope=delta1", FLIPS).space.fair
+    assert not cyquest.make_problem(FLIPS, polytope=rung(100).vertices).space.fair
+    monkeypatch.setattr(listing, "SMALL_FACE", 16)
+    assert listing.is_whole.__wrapped__(grid(2, 3))
+    assert not listing.is_whole.__wrapped__(grid(3, 3))
+
+
+def test_the_default_agent_proves_the_lists_of_a_catalogue():
+    results = cyquest.run("polytope=ks3", FLIPS, quiet=True)
+    assert (results.summary["solutions"], results.summary["complete"]) == (306, True)

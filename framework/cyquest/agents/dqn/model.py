@@ -22,6 +22,7 @@ from cyquest.search.search import Search
 
 _LOSSES = {"huber": functional.smooth_l1_loss, "mse": functional.mse_loss}
 _FOR_EVER = 1 << 62
+_FIRST_SAMPLES = 32  # transitions, before which nothing is learnt
 _ADAM: dict[str, Any] = {
     "beta1": 0.9,
     "beta2": 0.999,
@@ -206,7 +207,7 @@ class MaskedDQN(DQN):
     def _on_step(self) -> None:
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
         buffer = self.replay_buffer
-        ready = buffer.full or buffer.size() >= self.batch_size
+        ready = buffer.full or buffer.size() >= min(self.batch_size, _FIRST_SAMPLES)
         self.gradient_steps = int(self._owed) if ready else 0
         self._owed -= self.gradient_steps
 

@@ -3,19 +3,32 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
+from cyquest.agents.dqn.policy import shipped
 from cyquest.contract.parameters import Share
+from cyquest.files import absolute
 from cyquest.search.episodes import Lanes
 
 Layers = Annotated[tuple[Annotated[int, Field(ge=1, le=1024)], ...], Field(max_length=8)]
 
 
+def _policy(name: str) -> str:
+    return name if name in shipped() else absolute(name)
+
+
 @dataclass(frozen=True)
 class Options:
     # Transfer
-    policy: str | None = None
-    save: str | None = None
+    policy: Annotated[str, AfterValidator(_policy)] | None = None
+    save: Annotated[str, AfterValidator(absolute)] | None = None
     # The network
     move_layers: Layers = (32, 32)
     state_layers: Layers | None = None

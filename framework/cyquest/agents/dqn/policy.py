@@ -94,12 +94,15 @@ def new_layers(widths: Sequence[int], fan_in: int, rng: np.random.Generator) -> 
     return layers
 
 
+def shipped() -> dict[str, Path]:
+    return {path.stem: path for path in Path(str(files("cyquest_conf"))).glob("policies/*.json")}
+
+
 def read_policy(name: str) -> Policy:
     """A shipped policy by its name, or a file that `agent.save` wrote."""
-    shipped = {path.stem: path for path in Path(str(files("cyquest_conf"))).glob("policies/*.json")}
-    path = shipped.get(name) or Path(name).expanduser()
+    path = shipped().get(name) or Path(name)
     if not path.is_file():
-        choices = ", ".join(sorted(shipped))
+        choices = ", ".join(sorted(shipped()))
         raise FatalError(f"agent.policy={name} is neither a file nor one of: {choices}")
     try:
         return _checked(json.loads(path.read_text("utf-8")))

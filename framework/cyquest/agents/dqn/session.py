@@ -137,7 +137,7 @@ class Session:
 
     def _save(self, policy: Policy) -> None:
         if self._options.save:
-            with atomically(Path(self._options.save).expanduser()) as file:
+            with atomically(Path(self._options.save)) as file:
                 file.write(policy.to_json().encode())
 
 

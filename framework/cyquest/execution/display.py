@@ -8,12 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cyquest.search.budget import Progress
+from cyquest.execution.tensorboard import TensorBoard
 from cyquest.scoring.problem import Problem
+from cyquest.search.budget import Progress
 from cyquest.search.settings import Settings
-from cyquest.runs.tensorboard import TensorBoard
 
 _POLYTOPES_SHOWN = 20
+_SMALL = 100_000  # states
 _LIVE_INTERVAL, _LOG_INTERVAL = 0.2, 10.0
 _STOPS = {
     "exhausted": "nothing was left to find",
@@ -58,6 +59,9 @@ class Display:
         if not self._begun:
             self._heading()
             self._remarks = list(problem.space.describe())
+            agent, space = self._settings.agent, problem.space
+            if agent.budgeted and not agent.samples and space.fair and space.count <= _SMALL:
+                self._print("Tip: agent=exhaustive lists a space this small sooner, with a proof.")
         self._begun += 1
         if problem.polytope is not None:
             self._polytope = f"polytope {index}: {problem.polytope}"

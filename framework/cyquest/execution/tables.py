@@ -1,16 +1,14 @@
 """Columns of arrays to and from Parquet."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Number
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import yaml
 
 from cyquest.errors import DamagedFile, one_line
 from cyquest.files import to_json
@@ -137,5 +135,3 @@ def _values(column: pa.Array) -> Iterable[Any]:
     # Rows of one shape convert many times faster through numpy.
     array = flat.to_numpy(zero_copy_only=False).reshape(shape)
     return array.tolist() if array.ndim == 1 else (row.tolist() for row in array)
-
-

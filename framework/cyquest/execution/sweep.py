@@ -23,13 +23,13 @@ from hydra.core.override_parser.types import ValueType
 from omegaconf import DictConfig
 from submitit.core.utils import UncompletedJobError
 
-from cyquest.runs.resuming import resumed_settings
-from cyquest.runs.runner import execute
-from cyquest.overrides import CONFIG_MODULE, compose, for_hydra, hydra_errors, quoted, settings_of
 from cyquest.errors import UserError
-from cyquest.runs.folder import PLAN, RunFolder
-from cyquest.runs.interrupts import Interrupts
+from cyquest.execution.folder import PLAN, RunFolder
+from cyquest.execution.interrupts import Interrupts
+from cyquest.execution.resuming import resumed_settings
+from cyquest.execution.runner import execute
 from cyquest.files import atomically
+from cyquest.overrides import CONFIG_MODULE, compose, for_hydra, hydra_errors, quoted, settings_of
 
 
 def sweep(overrides: list[str]) -> Path:

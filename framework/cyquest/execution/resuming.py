@@ -8,9 +8,9 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from cyquest.errors import UserError
+from cyquest.execution.folder import RunFolder, find_runs, read_plan, runs_below, unstarted
+from cyquest.execution.runner import execute
 from cyquest.overrides import budget_of, compose, hydra_errors
-from cyquest.runs.folder import RunFolder, find_runs, read_plan, runs_below, unstarted
-from cyquest.runs.runner import execute
 from cyquest.search.settings import Settings
 
 
@@ -41,5 +41,3 @@ def resumed_settings(config: Mapping[str, Any], overrides: list[str]) -> Setting
         changes: Any = OmegaConf.to_container(OmegaConf.from_dotlist(overrides))
     budget = budget_of(changes.get("budget", {}), config["budget"])
     return Settings({**config, **changes, "budget": budget})
-
-

@@ -1,22 +1,19 @@
 """Writes a run's folder so that it opens after a crash at any moment."""
 
-import os
 import platform
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points, version
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import filelock
 import numpy as np
 
-from cyquest.runs import tables
 from cyquest.errors import FatalError
-from cyquest.runs.folder import FORMAT, TABLES, RunFolder
-from cyquest.scoring.nodes import boxed
+from cyquest.execution import tables
+from cyquest.execution.folder import FORMAT, TABLES, RunFolder
 from cyquest.files import Json, atomically, to_json, to_yaml
+from cyquest.scoring.nodes import boxed
 from cyquest.search.findings import Columns
 
 _INTERVAL = 4.0

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from cyquest.search.budget import Progress
 from cyquest.errors import UserError
+from cyquest.search.budget import Progress
 
 
 class TensorBoard:

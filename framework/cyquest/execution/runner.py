@@ -10,20 +10,20 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from cyquest.runs import summary, tables
 from cyquest.agents.exhaustive import exhaustive
+from cyquest.errors import FatalError, Unsuitable, UserError, one_line
+from cyquest.execution import summary, tables
+from cyquest.execution.display import Display
+from cyquest.execution.folder import PLAN, RunFolder
+from cyquest.execution.interrupts import Interrupts
+from cyquest.execution.writer import Writer
+from cyquest.garbage import importing
+from cyquest.scoring.problem import Problem
 from cyquest.search.budget import Progress
 from cyquest.search.clock import Clock
-from cyquest.runs.display import Display
-from cyquest.garbage import importing
-from cyquest.errors import FatalError, Unsuitable, UserError, one_line
 from cyquest.search.findings import Findings, recorded
-from cyquest.runs.folder import PLAN, RunFolder
-from cyquest.runs.interrupts import Interrupts
-from cyquest.scoring.problem import Problem
 from cyquest.search.search import Search, Stop
 from cyquest.search.settings import Settings
-from cyquest.runs.writer import Writer
 
 # Checkpoints thin out as a run gets longer, so that days of search make few files.
 _FIRST_INTERVAL, _LAST_INTERVAL = 4.0, 60.0
@@ -207,5 +207,3 @@ def execute(
         raise UserError(f"{path} holds a sweep; choose another folder, or resume it")
     runner = Runner(settings, path, Display(settings, path, quiet), resume)
     return runner.run(), runner.interrupts.received
-
-

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from cyquest.runs import tables
-from cyquest.search.budget import Progress
 from cyquest.errors import UserError
+from cyquest.execution import tables
+from cyquest.search.budget import Progress
 
 FORMAT = 1
 PLAN = "sweep.json"
