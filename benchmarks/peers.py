@@ -91,7 +91,7 @@ def all_classes(*polytopes: Any) -> Iterator[Any]:
 
 
 def all_volumes(*polytopes: Any) -> Iterator[Any]:
-    return ([*map(tip_volume, p.ntfe_frts())] for p in map(_polytope, polytopes))
+    return ([*map(tip_volume, p.ntfe_frts(make_star=True))] for p in map(_polytope, polytopes))
 
 
 def all_fibres(*polytopes: Any) -> Iterator[Any]:

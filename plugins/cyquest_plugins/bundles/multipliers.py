@@ -33,31 +33,33 @@ def _proved_unstable(
     reduced = np.array(fmpz_mat(summands).lll().tolist(), np.int64)
     rays = geometry.rays.astype(float)
     slopes = rays @ np.tensordot(reduced[reduced.any(axis=1)], geometry.kappa, 1) @ rays.T
-    matrix = _coefficients(slopes, rays, degree)
-    return matrix is not None and _has_positive_combination(matrix)
-
-
-def _coefficients(slopes: np.ndarray, rays: np.ndarray, degree: int) -> np.ndarray | None:
-    """A row for each slope times a monomial in t, a column for each monomial in u; None if large.
-
-    Each column is scaled by a positive number of its own, and holds exact integers.
-    """
     n_rays, h11 = rays.shape
+    entries = math.comb(h11 + degree - 1, degree) * math.comb(n_rays + degree + 1, degree + 2)
+    largest = math.factorial(degree + 2) * np.abs(slopes).max() * np.abs(rays).max() ** degree
+    if len(slopes) * entries > MAX_MATRIX or largest > 2**50:
+        return False
+    # A row for each slope times a monomial in t, and a column for each monomial in u. Each column
+    # is scaled by a positive number of its own, and holds exact integers.
+    r, s, factors = _expansion(geometry, degree)
+    matrix = np.einsum("apc,pmc->amc", slopes[:, r, s], factors)
+    return _has_positive_combination(matrix.reshape(-1, matrix.shape[2]))
+
+
+@lru_cache(maxsize=8)
+def _expansion(geometry: Geometry, degree: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each way to split each monomial in u: the two rays that go to the slope, and what the
+    others give to each monomial in t."""
+    n_rays, h11 = geometry.rays.shape
     monomials = np.array(list(combinations_with_replacement(range(h11), degree)))
-    if len(slopes) * len(monomials) * math.comb(n_rays + degree + 1, degree + 2) > MAX_MATRIX:
-        return None
-    if math.factorial(degree + 2) * np.abs(slopes).max() * np.abs(rays).max() ** degree > 2**50:
-        return None
     columns = np.array(list(combinations_with_replacement(range(n_rays), degree + 2))).T
-    matrix = np.zeros((len(slopes), len(monomials), columns.shape[1]))
-    for r, s, *rest in permutations(columns):
-        factor = rays.T[monomials[:, :, None], np.array(rest)].prod(axis=1)
-        matrix += slopes[:, None, r, s] * factor
-    return matrix.reshape(-1, columns.shape[1])
+    # The slopes are symmetric, so half of the orders do.
+    splits = columns[[order for order in permutations(range(degree + 2)) if order[0] < order[1]]]
+    factors = [geometry.rays.T[monomials[:, :, None], split[2:]].prod(axis=1) for split in splits]
+    return splits[:, 0], splits[:, 1], np.array(factors, float)
 
 
 def _has_positive_combination(matrix: np.ndarray) -> bool:
-    """Whether some v is found with v @ matrix >= 0 and not zero, in exact arithmetic."""
+    """Whether some v is found with v @ matrix >= 0 and not zero, with a proof."""
     from scipy.optimize import nnls
 
     matrix = matrix[:, matrix.any(axis=0)]
@@ -72,6 +74,8 @@ def _has_positive_combination(matrix: np.ndarray) -> bool:
         return False
     guess = (unit @ weights + total) / length
     # Rounding would spoil the terms that must vanish, so v is rebuilt inside their null space.
-    whole = matrix.astype(np.int64).T
-    terms = whole @ exact.kernel_point(whole[guess @ unit < 1e-7], guess)
-    return bool((terms.min() < 0) != (terms.max() > 0))
+    tight = guess @ unit < 1e-7
+    v = exact.kernel_point(matrix[:, tight].T.astype(np.int64), guess)
+    # The other terms are far enough from zero for floating point, with its error bound, to tell.
+    near, loose = (v / (np.abs(v).max() or 1)).astype(float), matrix[:, ~tight]
+    return loose.size > 0 and bool((near @ loose > 1e-10 * (np.abs(near) @ np.abs(loose))).all())
