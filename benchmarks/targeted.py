@@ -85,7 +85,20 @@ def on_the_ladder(budget: int, each: int) -> None:
             )
 
 
+def the_least(budget: int) -> None:
+    print(f"\nThe least log10 volume in {budget:,} evaluations, as a median over the seeds.\n")
+    agents = (*RIVALS, "dqn", "dqn agent.drift=0.3 agent.temperature=0.1")
+    print_header("h11, h21", *agents)
+    for h11 in (30, 60, 100):
+        polytope, cells = polytopes(h11, favorable=True)[0], []
+        for agent in agents:
+            outcomes = runs(f"{agent} terms.volume.weight=-1", polytope, budget)
+            cells.append(f"{np.median([o.progress.best['volume'] for o in outcomes]):.2f}")
+        print_row([f"{polytope.h11}, {polytope.h21}", *cells])
+
+
 if __name__ == "__main__":
     budget, each = [*map(int, sys.argv[1:]), *(4000, 2)[len(sys.argv) - 1 :]]
     on_h23()
     on_the_ladder(budget, each)
+    the_least(budget // 2)

@@ -22,8 +22,8 @@ from .errors import PluginError as PluginError
 from .errors import Unsuitable as Unsuitable
 from .errors import UserError as UserError
 from .results.results import Results as Results
-from .results.results import Solution as Solution
 from .results.results import load as load
+from .results.solutions import Solution as Solution
 from .scoring.batch import Batch as Batch
 from .scoring.batch import State as State
 from .scoring.problem import MAX_LANES as MAX_LANES

@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import itertools
 import os
 import signal
 import sys
@@ -111,21 +110,11 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from cyquest.results import export
+    from cyquest.results.export import export
     from cyquest.results.results import load
 
     _warn_if_partial(arguments.run)
-    results = load(arguments.run)
-    table = "undecided" if arguments.undecided else "solutions"
-    solutions = itertools.islice(getattr(results, table), arguments.limit)
-    if arguments.format == "csv":
-        firsts = (first for run in results.runs for first in getattr(run, table)[:1])
-        fields = dict.fromkeys(name for first in firsts for name in export.flattened(first))
-        export.write_csv(solutions, sys.stdout, list(fields))
-    elif arguments.format == "mathematica":
-        export.write_mathematica(solutions, sys.stdout)
-    else:
-        export.write_jsonl(solutions, sys.stdout)
+    export(load(arguments.run), sys.stdout, arguments.format, arguments.limit, arguments.undecided)
 
 
 def _report(arguments: argparse.Namespace) -> None:

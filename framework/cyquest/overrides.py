@@ -177,7 +177,9 @@ def _reworded(error: Exception) -> UserError:
             return UserError(f"'{path[1]}' is not in this search; add it with +{path[0]}={path[1]}")
         parent = getattr(cause, "parent_node", None)
         prefix = str(getattr(cause, "full_key", "")).rpartition(".")[0]
-        known = parent.keys() if isinstance(parent, DictConfig) else []
+        known = list(parent.keys()) if isinstance(parent, DictConfig) else []
+        if not prefix:
+            known.append("search")  # a group, which leaves no key of its own
         return unknown(
             "setting", match[1], [f"{prefix}.{k!s}".lstrip(".") for k in known if k != "hydra"]
         )

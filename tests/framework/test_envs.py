@@ -128,3 +128,15 @@ def test_torch_is_loaded_only_when_dqn_has_a_move_to_choose():
         "assert run.summary['solutions'] > 1 and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_episodes_refuse_what_is_no_move_and_no_number_of_lanes(toy):
+    env = cyquest.make_vec_env("search=toy", n_envs=2)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(np.zeros(2, int))
+    with pytest.raises(cyquest.UserError, match="from 1 to"):
+        cyquest.Episodes(env.search, 0)
+    episodes = cyquest.Episodes(env.search, 2)
+    for moves in [0], [0, 8], [0.5, 1]:
+        with pytest.raises(cyquest.UserError, match="an integer up to 7"):
+            episodes.step(np.array(moves))

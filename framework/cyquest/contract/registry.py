@@ -21,6 +21,7 @@ from cyquest.contract.terms import Term
 from cyquest.errors import UserError, one_line
 from cyquest.files import absolute
 
+_HOW_TO_LOAD = "(a plugin must be installed, or named in CYQUEST_PLUGINS)"
 _HOOKS = {
     "search": "cyquest_searches",
     "term": "cyquest_terms",
@@ -82,7 +83,7 @@ class Registry:
     def get(self, kind: str, name: str) -> Any:
         providers = self._entries[kind].get(name)
         if not providers:
-            raise unknown(kind, name, self._entries[kind])
+            raise UserError(f"{unknown(kind, name, self._entries[kind])} {_HOW_TO_LOAD}")
         if len(providers) > 1:
             raise UserError(_clash(kind, name, providers))
         return next(iter(providers.values()))

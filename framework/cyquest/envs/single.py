@@ -55,7 +55,18 @@ class Interface:
         return moves
 
 
-class SearchEnv(gymnasium.Env[np.ndarray, Any]):
+class HasEpisodes:
+    _episodes: Episodes | None = None
+
+    @property
+    def episodes(self) -> Episodes:
+        """Those under way; `episodes.batch` has the states' quantities."""
+        if self._episodes is None:
+            raise gymnasium.error.ResetNeeded("call reset() first")
+        return self._episodes
+
+
+class SearchEnv(HasEpisodes, gymnasium.Env[np.ndarray, Any]):
     """One episode at a time of any composed search.
 
     Action space:
@@ -86,14 +97,6 @@ class SearchEnv(gymnasium.Env[np.ndarray, Any]):
         self._interface = Interface(search.space)
         self.action_space = self._interface.action_space
         self.observation_space = self._interface.observation_space
-        self._episodes: Episodes | None = None
-
-    @property
-    def episodes(self) -> Episodes:
-        """The episode under way; `episodes.batch` has the state's quantities."""
-        if self._episodes is None:
-            raise gymnasium.error.ResetNeeded("call reset() first")
-        return self._episodes
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from cyquest.envs.single import Interface
-from cyquest.errors import UserError
-from cyquest.scoring.problem import MAX_LANES
-from cyquest.search.episodes import Episodes
+from cyquest.envs.single import HasEpisodes, Interface
+from cyquest.search.episodes import Episodes, check_lanes
 from cyquest.search.search import Search
 from cyquest.search.starts import Starts
 
@@ -41,14 +39,11 @@ class BatchedVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-class SearchVecEnv(BatchedVecEnv):
+class SearchVecEnv(HasEpisodes, BatchedVecEnv):
     """`n_envs` copies of `SearchEnv`. An environment's info is empty until its episode ends."""
 
-    episodes: Episodes
-
     def __init__(self, search: Search, n_envs: int) -> None:
-        if not isinstance(n_envs, int | np.integer) or not 1 <= n_envs <= MAX_LANES:
-            raise UserError(f"n_envs={n_envs} is refused: it must be from 1 to {MAX_LANES}")
+        check_lanes(n_envs)
         self.search = search
         self._interface = interface = Interface(search.space)
         super().__init__(n_envs, interface.observation_space, interface.action_space)
@@ -57,7 +52,7 @@ class SearchVecEnv(BatchedVecEnv):
         if self._seeds[0] is not None:
             self.search.starts = Starts(self.search.space, np.random.default_rng(self._seeds[0]))
         self._reset_seeds()
-        self.episodes = Episodes(self.search, self.num_envs)
+        self._episodes = Episodes(self.search, self.num_envs)
         return self._interface.observations(self.episodes)
 
     def step_wait(self) -> VecEnvStepReturn:

@@ -17,7 +17,7 @@ _POLYTOPES_SHOWN = 20
 _SMALL = 100_000  # states
 _LIVE_INTERVAL, _LOG_INTERVAL = 0.2, 10.0
 _STOPS = {
-    "exhausted": "nothing was left to find",
+    "exhausted": "the agent had nothing new to try",
     "interrupted": "it was interrupted",
     "agent": "the agent finished",
 }

@@ -9,31 +9,45 @@ from typing import IO, Any
 
 from pydantic_core import to_json
 
-from cyquest.results.results import Solution
+from cyquest.results.results import Results
+from cyquest.results.solutions import Solution
 
 _ONLY_INTEGERS = re.compile(r"[-\d,\[\]]*")
 
 
-def write_jsonl(solutions: Iterable[Solution], file: IO[str]) -> None:
+def export(results: Results, file: IO[str], form: str, limit: int | None, undecided: bool) -> None:
+    table = "undecided" if undecided else "solutions"
+    solutions = itertools.islice(getattr(results, table), limit)
+    if form == "csv":
+        firsts = (first for run in results.runs for first in getattr(run, table)[:1])
+        fields = dict.fromkeys(name for first in firsts for name in _flattened(first))
+        _write_csv(solutions, file, list(fields))
+    elif form == "mathematica":
+        _write_mathematica(solutions, file)
+    else:
+        _write_jsonl(solutions, file)
+
+
+def _write_jsonl(solutions: Iterable[Solution], file: IO[str]) -> None:
     file.writelines(_json(dict(solution)) + "\n" for solution in solutions)
 
 
-def write_csv(solutions: Iterable[Solution], file: IO[str], fields: list[str]) -> None:
+def _write_csv(solutions: Iterable[Solution], file: IO[str], fields: list[str]) -> None:
     """A column for each field and for each term's value. Arrays are JSON within their cell."""
     writer = csv.DictWriter(file, fields, lineterminator="\n")
     writer.writerow({name: _cell(name) for name in fields})
     for solution in solutions:
-        writer.writerow({name: _cell(value) for name, value in flattened(solution).items()})
+        writer.writerow({name: _cell(value) for name, value in _flattened(solution).items()})
 
 
-def write_mathematica(solutions: Iterable[Solution], file: IO[str]) -> None:
+def _write_mathematica(solutions: Iterable[Solution], file: IO[str]) -> None:
     separators = itertools.chain(["\n"], itertools.repeat(",\n"))
     file.write("{")
     file.writelines(next(separators) + _mathematica(solution) for solution in solutions)
     file.write("\n}\n")
 
 
-def flattened(solution: Solution) -> dict[str, Any]:
+def _flattened(solution: Solution) -> dict[str, Any]:
     fields = {name: value for name, value in solution.items() if name != "values"}
     return fields | {f"values.{name}": value for name, value in solution["values"].items()}
 

@@ -16,6 +16,11 @@ Lanes = Annotated[int, Field(ge=1, le=MAX_LANES)]
 _TRACED_STEPS = 1000
 
 
+def check_lanes(n: int) -> None:
+    if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_LANES:
+        raise UserError(f"n_envs={n} is refused: it must be from 1 to {MAX_LANES}")
+
+
 class Step(NamedTuple):
     moved: np.ndarray
     """The lanes that made a transition. The others began a new episode, and have no reward."""
@@ -40,6 +45,7 @@ class Episodes:
     """
 
     def __init__(self, search: Search, n: int, rewarded: bool = True) -> None:
+        check_lanes(n)
         self.search = search
         self._rewarded = rewarded
         self.fitness, self._best = np.zeros(n), np.zeros(n)
@@ -52,9 +58,14 @@ class Episodes:
 
     def step(self, moves: np.ndarray) -> Step:
         """Make one move in each lane. One that is not allowed leaves the state as it is."""
-        if len(moves) != len(self.over):
-            raise UserError(f"{len(self.over)} lanes take as many moves, not {len(moves)}")
-        moved, allowed = ~self.over, allowed_moves(self.mask, np.array(moves, np.int64), self.over)
+        moves, last = np.asarray(moves), max(self.mask.shape[1], 1) - 1
+        if (
+            moves.shape != self.over.shape
+            or moves.dtype.kind not in "iu"
+            or max(moves.tolist()) > last
+        ):
+            raise UserError(f"each lane takes one move, an integer up to {last}; -1 is no move")
+        moved, allowed = ~self.over, allowed_moves(self.mask, moves.astype(np.int64), self.over)
         states = self.search.space.move(self.batch.states, allowed)
         if ended := int(np.count_nonzero(self.over)):
             states[self.over] = self.search.starts.take(ended)

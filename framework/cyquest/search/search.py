@@ -19,7 +19,7 @@ from cyquest.search.starts import Starts
 # A search has nothing left to find after this many remembered states in a row or, if no limit could
 # stop it, after this many known solutions; in both cases plus `_STALE_EACH` for each one known.
 _STALE_STATES, _STALE_DRAWS, _STALE_EACH = 2000, 20_000, 20
-# Waiting out `patience` takes far longer than meeting every state of a space this small.
+# Waiting for more solutions takes far longer than meeting every state of a space this small.
 _TINY = 256
 _HISTORY_GROWTH = 1.1
 # A point of the learning curves is the mean over at most this many of the latest batches.
@@ -74,7 +74,8 @@ class Search:
         self.timing = self._clock.timing
         self._memo = _Memo(len(problem.composition.weighted))
         self._recorded_all = findings is not None and not settings.agent.samples
-        tiny = self.budget.patience and self.space.fair and self.space.count <= _TINY
+        waits = self.budget.patience or self.budget.solutions
+        tiny = waits and self.space.fair and self.space.count <= _TINY
         self._met = DigestSet() if tiny else None
         self._stale_draws = self._stale_states = 0
         self._scores: list[np.ndarray] = []
