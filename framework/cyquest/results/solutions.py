@@ -109,7 +109,8 @@ class Solutions(Sequence[Solution]):
         solution["values"] = values
         quantities = registry().providers("quantity")
         for name in list(solution):
-            if name in quantities and (finish := registry().get("quantity", name).finish):
+            defined = name in quantities and solution.get(name) is not None
+            if defined and (finish := registry().get("quantity", name).finish):
                 finish(solution)
         return solution
 

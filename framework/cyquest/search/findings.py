@@ -126,7 +126,7 @@ class Findings:
         columns["state"] = batch.states
         for name in problem.composition.records:
             if problem.quantity(name).spaces:
-                columns[name] = _column(name, batch.quantity(name))
+                columns[name] = _column(name, batch)
         return columns
 
 
@@ -138,12 +138,17 @@ def recorded(name: str, value: Any) -> Json:
         raise PluginError(f"quantity '{name}' cannot be recorded: {error}") from None
 
 
-def _column(name: str, values: Any) -> np.ndarray:
-    if not isinstance(values, np.ndarray):
+def _column(name: str, batch: Batch) -> np.ndarray:
+    """A quantity's values; null where it is not defined, as on a state that is undecided."""
+    rows, values = batch.where_defined(lambda part: part.quantity(name))
+    if len(rows) and not isinstance(values, np.ndarray):
         raise PluginError(f"quantity '{name}' cannot be recorded: it is several arrays, not one")
-    if values.dtype.kind in "biuf":
+    if len(rows) == len(batch) and values.dtype.kind in "biuf":
         return values
-    return np.array([recorded(name, value) for value in values], object)
+    column = np.full(len(batch), None, object)
+    for place, row in enumerate(rows):
+        column[row] = recorded(name, values[place])
+    return column
 
 
 def _keys(digests: np.ndarray) -> Columns:

@@ -1,12 +1,15 @@
 """Regularity of batches of triangulations, with certificates."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import exact, ranks, simplex
 from .complex import Spread
 from .simplex import IRREGULAR, PROVED, REGULAR, UNSURE
+
+_RETRIES = 16
 
 
 class Certificate(NamedTuple):
@@ -49,14 +52,32 @@ class Solver:
         present = self._all_rows if present is None else present
         verdicts, heights, weights, _ = self._solve(circuits, lanes, spread, present, False)
         for i in (verdicts == UNSURE).nonzero()[0]:
-            rows = exact.dense(circuits[i][present], self.n_points)
-            found, proof = exact.decide(rows, np.zeros(len(rows), bool))
-            verdicts[i], heights[i] = REGULAR if found else IRREGULAR, 0
-            if not found:
-                weights[i, present] = proof / (1 if proof.max() < 2**53 else proof.max())
-            elif np.abs(proof).max() < 2**45:
-                heights[i] = proof
+            verdicts[i], heights[i], weights[i] = self._retry(circuits[i], present)
         return Certificate(verdicts == REGULAR, heights, weights)
+
+    def _retry(self, circuits: np.ndarray, present: np.ndarray) -> tuple[int, Any, Any]:
+        """The verdict, heights and weights of a state on which its lane failed."""
+        weights = np.zeros(self.n_rows)
+        for solver, order in self._fresh_starts():
+            outputs = solver._solve(circuits[None, order], None, None, present[order], False)
+            verdict, heights, weights[order], _ = (output[0] for output in outputs)
+            if verdict != UNSURE:
+                return verdict, heights, weights
+        rows = exact.dense(circuits[present], self.n_points)
+        found, proof = exact.decide(rows, np.zeros(len(rows), bool))
+        if found:
+            return REGULAR, proof if np.abs(proof).max() < 2**45 else 0, 0
+        weights[present] = proof / (1 if proof.max() < 2**53 else proof.max())
+        return IRREGULAR, 0, weights
+
+    def _fresh_starts(self) -> Iterator[tuple["Solver", np.ndarray]]:
+        """New solvers, each with an order of the rows that sends it down another path.
+
+        One of them nearly always spares the exact route, which can take very long on a large cone.
+        """
+        rng = np.random.default_rng(0)
+        for _ in range(_RETRIES):
+            yield Solver(self.n_rows, self.n_points), rng.permutation(self.n_rows)
 
     def cone_dimensions(
         self, circuits: np.ndarray, lanes: np.ndarray | None = None, spread: Spread | None = None
@@ -64,11 +85,8 @@ class Solver:
         """The exact dimension of each state's cone, on which no row is negative."""
         dimensions, held = self._measure(circuits, lanes, spread)
         for i in np.flatnonzero(dimensions < 0):
-            # The slow route takes many solves. Cold starts on other paths nearly always spare it.
-            rng = np.random.default_rng(0)
-            for _ in range(4):
-                shuffled = rng.permutation(circuits[i])[None]
-                if (found := Solver(self.n_rows, self.n_points)._measure(shuffled)[0][0]) >= 0:
+            for solver, order in self._fresh_starts():
+                if (found := solver._measure(circuits[None, i, order])[0][0]) >= 0:
                     break
             else:
                 rows = exact.dense(circuits[i], self.n_points)

@@ -13,6 +13,7 @@ import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_term
 from cyquest_plugins.polytopes import Polytope, named
+from cyquest_plugins.threefold.tip import TipSolver
 from cyquest_plugins.threefold.verify import Reference, verify_tip, verify_volume
 
 
@@ -222,3 +223,22 @@ def test_a_polytope_that_is_not_favorable_is_skipped_among_many(tmp_path):
 def test_volume_is_refused_up_to_symmetry():
     with pytest.raises(cyquest.UserError, match="invariant"):
         cyquest.run("search=volume", "up_to_symmetry=true", quiet=True)
+
+
+def test_classes_whose_tip_is_out_of_reach_are_kept_apart(monkeypatch):
+    solve = TipSolver.solve
+
+    def limited(*arguments):
+        tips = solve(*arguments)
+        return np.where(np.linalg.norm(tips, axis=1, keepdims=True) < 40, tips, np.nan)
+
+    monkeypatch.setattr(TipSolver, "solve", limited)
+    overrides = "search=volume", "agent=random_walk", "budget.evaluations=500"
+    results = cyquest.run(*overrides, "record=[kahler_metric]", quiet=True)
+    assert len(results.solutions) and len(results.undecided)
+    assert all(np.linalg.norm(solution.tip) < 40 for solution in results.solutions)
+    state = results.undecided[0]
+    assert (state.tip, state.kahler_metric, state["values"]["volume"]) == (None, None, None)
+    assert state.to_cytools().is_fine()
+    for form in ("jsonl", "csv", "mathematica"):
+        assert main(["export", str(results.path), "--undecided", "--format", form]) == 0

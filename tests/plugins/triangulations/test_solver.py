@@ -131,3 +131,22 @@ def test_heights_beyond_64_bits():
     found, heights = exact.decide(exact.dense(circuits[0], n), np.zeros(n - 1, bool))
     assert found
     assert heights.max() - heights.min() > 30**22
+
+
+@pytest.mark.parametrize("size", ["delta1", 100])
+def test_a_failed_lane_is_retried_without_the_slow_route(complex_of, size, rng, monkeypatch):
+    complex_ = complex_of(size)
+    circuits = complex_.circuits(complex_.sample(rng, 12))
+    expected, solve, calls = solver_for(complex_).certify(circuits).regular, simplex.solve, []
+
+    def failing_at_first(memory, states, lanes, circuits, present, verdicts, *rest):
+        solve(memory, states, lanes, circuits, present, verdicts, *rest)
+        if not calls:
+            verdicts[states] = simplex.UNSURE
+        calls.append(len(states))
+
+    monkeypatch.setattr(simplex, "solve", failing_at_first)
+    monkeypatch.delattr(exact, "decide")
+    certificate = solver_for(complex_).certify(circuits)
+    assert (certificate.regular == expected).all() and 0 < expected.sum() < 12
+    assert_proved(circuits, certificate)
