@@ -5,7 +5,6 @@ import cyquest
 from cyquest.agents import q_table
 
 SMALL = ["search=toy", "agent=q_table", "spaces.digits.length=2", "terms.digit_sum.target=8"]
-SMALL += ["agent.n_envs=1"]
 
 
 def test_it_learns_the_values_that_value_iteration_gives(toy):

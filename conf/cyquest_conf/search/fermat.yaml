@@ -15,4 +15,3 @@ episode_length: 300
 default_budget: {evaluations: 30_100, seconds: 120}
 tuning:
   dqn: {n_envs: 16}
-  q_table: {n_envs: 1}  # as in the paper

@@ -103,7 +103,7 @@ def q_table(
     greedy: Share = 0.9,
     alpha: Share = 0.001,
     gamma: Share = 0.9,
-    n_envs: Lanes = 16,
+    n_envs: Lanes = 1,
 ) -> None:
     """Tabular Q-learning with the Fermat paper's settings, for small searches.
 
