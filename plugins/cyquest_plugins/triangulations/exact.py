@@ -26,14 +26,15 @@ def whole_weights(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return whole
 
 
-def decide(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:
+def decide(rows: np.ndarray, held: np.ndarray, surely: bool = True) -> tuple[bool, np.ndarray]:
     """Whether some heights are zero on the `held` rows and positive on the rest.
 
     With True come such heights, on which each of the rest is at least half the sum of its
     coefficients' sizes; with False, weights under which the rows sum to zero, none negative
-    and some positive outside `held`. Both are Python integers.
+    and some positive outside `held`. Both are Python integers. Unless `surely`, it raises
+    `ArithmeticError` where HiGHS fails, as PPL is very slow on a large cone.
     """
-    for propose in (_with_highs, _with_ppl):
+    for propose in (_with_highs, _with_ppl) if surely else (_with_highs,):
         found, proof = propose(rows, held)
         if found:
             values = product(rows, proof)

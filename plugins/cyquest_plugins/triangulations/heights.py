@@ -1,16 +1,17 @@
 """From heights that fit the 2-faces to heights that give a whole FRST."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from cyquest import UserError
 from cyquest_plugins.polytopes import Polytope
 
 from . import exact
 from .complex import FaceComplex
+from .solver import Solver
 
 NOISE_BITS = 16
 
@@ -58,16 +59,19 @@ class Lifter:
         """Generic star heights in the class of `heights`, in Python integers.
 
         Each row must be at least half its size on `heights`, as in a `Certificate`. None means that
-        they are too large for floating point, and so for CYTools, to tell the simplices apart.
+        they are too large for floating point to tell the simplices apart.
         """
-        low = min(heights[1:])
-        for seed in range(1, 17):
-            noise = _noise(len(heights), seed).tolist()
-            lifted = [(h - low << NOISE_BITS) + e for h, e in zip(heights, noise, strict=True)]
-            lifted[0] = -self.volume * (max(lifted[1:]) + 1)
-            if self.is_generic(lifted):
-                return lifted
-        return None
+        # Only as much noise as a float holds, so that CYTools reads the very same heights.
+        lost = max(0, (max(heights[1:]) - min(heights[1:])).bit_length() + NOISE_BITS - 53)
+        attempts = ([h >> lost << lost for h in self.noisy(heights, seed)] for seed in range(1, 17))
+        return next(filter(self.is_generic, attempts), None) if lost < NOISE_BITS else None
+
+    def noisy(self, heights: Sequence[int], seed: int, bits: int = NOISE_BITS) -> list[int]:
+        """Star heights in the same class, with random last `bits`."""
+        low, noise = min(heights[1:]), _noise(len(heights), seed, bits).tolist()
+        lifted = [(h - low << bits) + e for h, e in zip(heights, noise, strict=True)]
+        lifted[0] = -self.volume * (max(lifted[1:]) + 1)
+        return lifted
 
 
 def finish(record: dict[str, Any]) -> None:
@@ -75,11 +79,12 @@ def finish(record: dict[str, Any]) -> None:
     lifter, heights = lifter_of(record), record["heights"]
     if heights[0] and lifter.is_generic(heights):
         return
-    mended = heights[0] and lifter.frst_heights([height >> NOISE_BITS for height in heights])
-    mended = mended or lifter.frst_heights(_least_heights(lifter.polytope, record["triangles"]))
-    if not mended:
-        raise UserError("a solution needs heights beyond floating point, which CYTools cannot read")
-    record["heights"] = mended
+    for certificate in _certificates(lifter.polytope, record):
+        if mended := lifter.frst_heights(certificate):
+            record["heights"] = mended
+            return
+    # The cone is too thin for floating point to rule a tie out. This much noise all but does.
+    record["heights"] = lifter.noisy(certificate, 0, 62)
 
 
 def lifter_of(record: dict[str, Any]) -> Lifter:
@@ -92,16 +97,23 @@ def _lifter(points: tuple[tuple[int, ...], ...]) -> Lifter:
     return Lifter(Polytope(points))
 
 
-def _least_heights(polytope: Polytope, triangles: list[list[int]]) -> list[int]:
-    """Heights of a certificate for these triangles, as small as a linear program makes them."""
+def _certificates(polytope: Polytope, record: dict[str, Any]) -> Iterator[list[int]]:
+    """Heights that fit a record's triangles, ever smaller and more costly to find."""
+    if record["heights"][0]:
+        yield [height >> NOISE_BITS for height in record["heights"]]
     complex_ = FaceComplex.of(polytope.reduced_points, polytope.two_faces)
-    rows = exact.dense(complex_.circuits(complex_.from_triangles(triangles))[0], complex_.n_points)
-    return exact.decide(rows, np.zeros(len(rows), bool))[1].tolist()
+    circuits = complex_.circuits(complex_.from_triangles(record["triangles"]))
+    (own,) = Solver(complex_.n_edges, complex_.n_points).certify(circuits).heights
+    if own.any():
+        yield own.tolist()
+    rows = exact.dense(circuits[0], complex_.n_points)
+    with suppress(ArithmeticError):
+        yield exact.decide(rows, np.zeros(len(rows), bool), surely=not own.any())[1].tolist()
 
 
 @lru_cache(maxsize=256)
-def _noise(n: int, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).integers(1 << NOISE_BITS, size=n)
+def _noise(n: int, seed: int, bits: int = NOISE_BITS) -> np.ndarray:
+    return np.random.default_rng(seed).integers(1 << bits, size=n)
 
 
 def _volume_bound(polytope: Polytope) -> int:

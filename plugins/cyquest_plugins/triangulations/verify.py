@@ -77,7 +77,7 @@ def to_cytools(record: dict[str, Any]) -> Any:
 
 def _as_floats(geometry: _Geometry, heights: list[int]) -> list[float]:
     """Floats for CGAL. Large heights lose an affine function and a factor, to no effect."""
-    if max(map(abs, heights[1:])) < 2**53 and abs(heights[0]) < 2**62:
+    if max(map(abs, heights)) < 2**90 and all(float(h) == h for h in heights[1:]):
         return [float(h) for h in heights]
     rest: list[Any] = [Fraction(h) for h in heights]
     functions = [[Fraction(x) for x in f] for f in (*geometry.points.T.tolist(), [1] * len(rest))]

@@ -7,6 +7,7 @@ import pytest
 
 import cyquest
 from cyquest_plugins.polytopes import Polytope
+from cyquest_plugins.triangulations import heights as heights_module
 from cyquest_plugins.triangulations import lifter_of
 from cyquest_plugins.triangulations.figures import two_faces
 from cyquest_plugins.triangulations.heights import NOISE_BITS, finish
@@ -132,3 +133,14 @@ def test_a_run_converts_to_cytools():
 def test_the_figure_draws_every_edge_of_a_face():
     figure = two_faces(cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True))
     assert [len(axes.collections[0].get_segments()) for axes in figure.axes] == [9] * 12
+
+
+@pytest.mark.parametrize("bits", [30, 40, 60])
+def test_heights_of_any_size_are_finished(record, bits, monkeypatch):
+    """As in a thin cone, whose smallest heights are large."""
+    certificate = [height >> 16 << bits for height in record["heights"]]
+    monkeypatch.setattr(heights_module, "_certificates", lambda *_: iter([certificate]))
+    record = record | {"heights": [0] * len(certificate)}
+    heights_module.finish(record)
+    assert max(record["heights"]) >> bits + 16
+    assert to_cytools(record).is_fine()

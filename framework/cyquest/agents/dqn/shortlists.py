@@ -77,7 +77,9 @@ class Ranker:
         if options.temperature:
             # With Gumbel noise, the order is that of Boltzmann draws without replacement.
             noise = rng.standard_exponential(values.shape, np.float32) + np.float32(1e-20)
-            values -= options.temperature * np.log(noise)
+            # Where a requirement fails few moves help, and noise would hide them among the rest.
+            heat = options.temperature * ~np.isnan(scores).any(1, keepdims=True)
+            values -= heat.astype(np.float32) * np.log(noise)
         best = best_moves(values, rng.random(n), options.shortlist)
         moves = np.column_stack([best, random_moves(mask, rng)])
         listed = np.arange(n)[:, None], moves
