@@ -6,7 +6,6 @@ Times are by the wall clock, so run it alone. The polytopes are made afresh by u
 """
 
 import itertools
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -20,7 +19,7 @@ import volume
 from cases import AGENTS, FOLDERS, cases, cli, cli_run
 from common import Process, print_header, print_row
 from cyquest_plugins.polytopes import Polytope, named
-from jobs import goals, scoring
+from jobs import goals, scoring, summary_of
 from unseen import override, unseen
 
 SECONDS = 0.5
@@ -157,7 +156,7 @@ def growth() -> None:
         (few, folder), (many, _) = (
             cli_run(override(polytope), f"budget.solutions={n}") for n in (10, 100)
         )
-        assert json.loads((folder / "summary.json").read_text())["solutions"] == 10
+        assert summary_of(folder)["solutions"] == 10
         seconds = (f"{process.wall:.1f}" for process in (few, many))
         cells = [polytope.h11, f"{set_up * 1e3:.0f}", f"{plain * 1e6:.1f}", *seconds]
         print_row([*cells, f"{many.megabytes:.0f}", f"{cli('verify', folder).wall:.1f}"])
