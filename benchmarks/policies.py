@@ -8,11 +8,11 @@ among them.
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from common import DATA, timed
+from cyquest.search.search import RunMemory
 from cyquest_plugins.polytopes import Polytope
 from searching import polytopes, run
 
@@ -49,12 +49,12 @@ def volume() -> list[Lesson]:
 
 def train(name: str, lessons: list[Lesson]) -> int:
     """Go through the lessons in a shuffled order, as a run goes through a file."""
-    shared: dict[str, Any] = {}
+    shared = RunMemory()
     steps, snapshots = 0, []
     for seed in np.random.default_rng(0).permutation(len(lessons)).tolist():
         overrides, polytope = lessons[seed]
         steps += run(f"{TRAINING} {overrides}", polytope, seed, shared=shared).progress.steps
-        if policy := shared["dqn"].policy:
+        if policy := next(iter(shared.objects.values())).policy:
             snapshots.append({key: array.copy() for key, array in policy.arrays().items()})
     # The weights sway from one polytope to the next, so the last half are averaged.
     for key, array in policy.arrays().items():

@@ -1,8 +1,7 @@
 """Runs an agent as `cyquest run` does, but on a given polytope and without writing a folder."""
 
-import contextlib
 import time
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from common import ladder
 from cyquest.overrides import compose
+from cyquest.registry import registry
+from cyquest.search.archive import Archive
 from cyquest.search.budget import Progress
-from cyquest.search.findings import Findings
-from cyquest.search.search import Search, Stop
+from cyquest.search.driver import Driver
+from cyquest.search.search import RunMemory
 from cyquest.search.settings import Settings
 from cyquest_plugins.polytopes import Polytope
 
@@ -30,7 +31,7 @@ def polytopes(h11: int, favorable: bool = False) -> list[Polytope]:
 
 
 def settings_of(overrides: str, seed: int = 0) -> Settings:
-    return Settings({**_config(overrides), "seed": seed})
+    return Settings({**_config(overrides), "seed": seed}, registry())
 
 
 def run(
@@ -38,7 +39,7 @@ def run(
     polytope: Polytope,
     seed: int,
     seconds: float = np.inf,
-    shared: dict[str, Any] | None = None,
+    shared: RunMemory | None = None,
 ) -> Outcome:
     """Search until the budget, or `seconds` of CPU time, are spent.
 
@@ -46,7 +47,7 @@ def run(
     """
     settings, progress = settings_of(overrides, seed), Progress()
     problem = settings.problem(polytope)
-    for name in problem.composition.records:
+    for name in problem.composition.records.values():
         if not problem.quantity(name).spaces:
             problem.constant(name)
     curve: list[tuple[float, float, float]] = []
@@ -57,19 +58,16 @@ def run(
                 if not curve or fitness > curve[-1][2]:
                     curve.append((number, time.process_time() - began, fitness))
 
-    def on_tick() -> None:
-        if seconds < np.inf and time.process_time() - began > seconds:
-            search.stop("seconds")
+    def out_of_time() -> bool:
+        return seconds < np.inf and time.process_time() - began > seconds
 
-    findings = Findings(problem, progress, store, settings.keep, settings.up_to_symmetry)
-    search = Search(problem, settings, 0, progress, findings, on_tick)
-    search.shared = {} if shared is None else shared
-    with threadpool_limits(1), contextlib.suppress(Stop):
+    archive = Archive(problem, progress, store, settings.keep, settings.up_to_symmetry)
+    driver = Driver(problem, settings, 0, progress, archive, {}, shared or RunMemory(), out_of_time)
+    with threadpool_limits(1):
         began = time.process_time()
-        try:
-            settings.agent.run(search, **settings.agent_params)
-        finally:
-            spent = time.process_time() - began
+        for _ in driver.steps(partial(settings.agent.run, **settings.agent_params)):
+            pass
+        spent = time.process_time() - began
     return Outcome(progress, spent, np.array(curve).reshape(-1, 3))
 
 

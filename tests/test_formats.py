@@ -26,7 +26,7 @@ def test_a_released_folder_opens_and_resumes(released):
     # A key that had changed would let a known solution in a second time.
     for row in before.solutions.stored(np.arange(len(before.solutions))):
         problem = before.problem(row["polytope"])
-        assert problem.digests(problem.batch([row["state"]])).tolist() == [
+        assert problem.hashes(problem.batch([row["state"]])).tolist() == [
             [row["key0"], row["key1"]]
         ]
 

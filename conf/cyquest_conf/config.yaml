@@ -1,6 +1,7 @@
 # `???` means "not set": the search, or else the plugin's own default, then decides.
 defaults:
   - polytope_settings
+  - quantity_settings
   - _self_
   - polytope: delta2
   - reward: difference

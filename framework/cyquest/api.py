@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cyquest.core.problem import Problem
 from cyquest.errors import UserError
 from cyquest.execution.resuming import resume_each
 from cyquest.execution.runner import execute
 from cyquest.garbage import importing
 from cyquest.overrides import compose
 from cyquest.results.results import Results, load
-from cyquest.scoring.problem import Problem
 from cyquest.search.search import Search
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from cyquest.agents.genetic import genetic
 from cyquest.agents.q_table import q_table
 from cyquest.agents.random_walk import random_walk
 from cyquest.agents.uniform import uniform
-from cyquest.contract.agents import Agent
-from cyquest.contract.hookspecs import hookimpl
-from cyquest.contract.quantities import Function
+from cyquest.core.agents import Agent
+from cyquest.core.quantities import Function
+from cyquest.hookspecs import hookimpl
 from cyquest.search.rewards import best_so_far, difference
 
 

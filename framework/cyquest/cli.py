@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     try:
         with importing():
-            from cyquest.contract.registry import registry
+            from cyquest.registry import registry
 
             faults = registry().faults()
         for fault in faults:

@@ -17,10 +17,10 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cyquest.contract.parameters import defaults, unknown
-from cyquest.contract.registry import registry
+from cyquest.core.parameters import defaults, unknown
 from cyquest.errors import UserError, one_line
 from cyquest.garbage import importing
+from cyquest.registry import registry
 from cyquest.search.settings import Settings
 
 CONFIG_MODULE = "cyquest_conf"
@@ -60,7 +60,7 @@ def settings_of(config: DictConfig, choices: Mapping[str, str]) -> Settings:
     default = plain.pop("default_budget")
     budgeted = registry().get("agent", plain["agent"]["name"]).budgeted
     plain["budget"] = budget_of(plain["budget"], default if budgeted else {})
-    return Settings(plain)
+    return Settings(plain, registry())
 
 
 def budget_of(given: Any, default: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +118,8 @@ def store_schemas() -> None:
             yield name, dict.fromkeys(keys, MISSING)
 
     for name, node in unset("term", lambda term: term.function):
-        node = {"weight": MISSING, "penalty": MISSING, **node}
+        terms = plugins.providers("term")[name].values()
+        node = {key: MISSING for term in terms for key in term.common_settings} | node
         store.store(group="terms", name=name, package=f"terms.{name}", node=node)
     for name, node in unset("space", lambda space: space):
         store.store(group="spaces", name=name, package=f"spaces.{name}", node=node)
@@ -126,6 +127,9 @@ def store_schemas() -> None:
         store.store(group="agent", name=name, node={"name": name, **node})
     for name, node in unset("reward", lambda reward: reward):
         store.store(group="reward", name=name, node={"name": name, **node})
+    quantities = unset("quantity", lambda quantity: quantity.function)
+    settings = {name: {"provider": MISSING, **node} for name, node in quantities}
+    store.store(name="quantity_settings", package="quantities", node=settings)
     reader = dict(unset("reader", lambda reader: reader)).get("polytope", {})
     store.store(name="polytope_settings", package="polytope", node=reader)
     for name, providers in plugins.providers("search").items():

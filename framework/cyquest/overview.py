@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.exhaustive import effort
-from cyquest.contract.registry import registry
+from cyquest.core.problem import Problem
 from cyquest.errors import UserError
 from cyquest.files import absolute
 from cyquest.overrides import compose, config_files
-from cyquest.scoring.problem import Problem
+from cyquest.registry import registry
 
 _KINDS = {
     "search": "searches",
@@ -76,7 +76,7 @@ def _search_lines(problem: Problem) -> Iterator[str]:
     states = problem.space.sample(_DRAWS, np.random.default_rng(0))
     solved = np.count_nonzero(problem.judge(problem.batch(states)) == 1)
     yield f"solutions among {_DRAWS} random states: {solved}"
-    if solved > 1 and not problem.composition.has_objective:
+    if solved > 1 and not problem.composition.optimised:
         yield "agent: uniform, as random states are often solutions; dqn to maximise an objective"
     else:
         yield "agent: dqn"

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from cyquest.api import make_problem
-from cyquest.contract.spaces import Space
+from cyquest.core.batch import Batch
+from cyquest.core.problem import Problem
+from cyquest.core.product import random_moves
+from cyquest.core.spaces import Space
 from cyquest.errors import PluginError
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.problem import Problem
-from cyquest.scoring.product import random_moves
 
 _STATES, _STEPS, _MOST_LISTED = 24, 6, 100_000
 

@@ -7,7 +7,7 @@ import pytest
 
 import cyquest
 from cyquest.cli import main
-from cyquest.contract.registry import registry
+from cyquest.registry import registry
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 import cyquest
 from cyquest.agents.uniform.diagnostics import Mixing
-from cyquest.scoring.digests import digest
+from cyquest.core.hashes import hash_rows
 from cyquest_plugins.triangulations import listing
 
 ROWS = np.array(list(itertools.product(range(5), repeat=4)))
@@ -220,7 +220,7 @@ def watched(series):
     """`Mixing` after an integer array (draws, chains, slots)."""
     mixing = Mixing(*series.shape[1:])
     for states in series:
-        mixing.add(states, digest(states))
+        mixing.add(states, hash_rows(states))
     return mixing
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cyquest.agents.landscape import Landscape
-from cyquest.contract.agents import agent
-from cyquest.scoring.product import random_moves
+from cyquest.core.agents import agent
+from cyquest.core.product import random_moves
 from cyquest.search.episodes import Lanes
 from cyquest.search.search import Search
 
@@ -37,7 +37,7 @@ def anneal(
     """
     landscape = Landscape(search)
     seekers = Seekers(landscape, n_envs or landscape.lanes(1), acceptance)
-    while not search.has_objective:
+    while not landscape.optimising:
         seekers.step()
     # Half of the rounds reheat the best solution, as does the first after a resume.
     best = landscape.best
@@ -53,7 +53,7 @@ class Seekers:
     """Metropolis chains in search of solutions.
 
     Each keeps its own temperature where it takes the share `acceptance` of the moves that lose
-    merit, so it cools on a slope and warms in a trap. It tries no move twice from one state until
+    rank, so it cools on a slope and warms in a trap. It tries no move twice from one state until
     it has tried all. It restarts when it stalls, or has met more known solutions than new ones.
     """
 
@@ -63,39 +63,39 @@ class Seekers:
         self._states = np.zeros((n, len(landscape.space.sizes)), np.int32)
         self._untried = np.zeros((n, landscape.space.n_moves), bool)
         self._over = np.ones(n, bool)
-        self._merits, self._best, self._temperatures = np.zeros((3, n))
+        self._ranks, self._best, self._temperatures = np.zeros((3, n))
         self._idle, self._changes, self._credit = np.zeros((3, n), np.int64)
 
     def step(self) -> np.ndarray:
         """Score one state in each chain, and return the solutions among them."""
         landscape, over = self._landscape, self._over
-        space, rng, search = landscape.space, landscape.rng, landscape.search
+        space, rng = landscape.space, landscape.rng
         moves = np.where(over, -1, random_moves(self._untried, rng))
         self._untried[self._lanes, moves] = False
         states = space.move(self._states, moves)
         if over.any():
             states[over] = landscape.starts(int(over.sum()))
             self._best[over], self._changes[over], self._credit[over] = -np.inf, 0, 0
-        merits = landscape.merits(states, self._lanes, ~over)
+        ranks = landscape.ranks(states, self._lanes, ~over)
         solved = landscape.solved
 
-        losses = np.where(over, 0, self._merits - merits)
+        losses = np.where(over, 0, self._ranks - ranks)
         # Leaving a solution is a loss off any scale, and says nothing about the temperature.
         graded = (losses > 0) & (self._credit == 0)
         unset = graded & (self._temperatures == 0)
         self._temperatures[unset] = losses[unset] / 4
         taken = losses <= self._temperatures * rng.exponential(size=len(over))
         self._temperatures *= np.exp(_GAIN * graded * (self._acceptance - taken))
-        self._states[taken], self._merits[taken] = states[taken], merits[taken]
+        self._states[taken], self._ranks[taken] = states[taken], ranks[taken]
         spent = ~taken & ~self._untried.any(1)
         rows = np.flatnonzero(taken | spent)
         self._untried[rows] = space.mask(self._states[rows])
 
         self._changes += losses != 0
-        self._idle = np.where((merits > self._best) | search.novel, 0, self._idle + 1)
-        self._best = np.maximum(self._best, merits)
-        self._credit += 2 * search.novel - solved
-        # Where no move changes the merit, a new draw is as good a guess as any.
+        self._idle = np.where((ranks > self._best) | landscape.novel, 0, self._idle + 1)
+        self._best = np.maximum(self._best, ranks)
+        self._credit += 2 * landscape.novel - solved
+        # Where no move changes the rank, a new draw is as good a guess as any.
         stall = np.minimum(_STALL_A_MOVE * space.n_moves, 1 + 20 * self._changes)
         stuck = ((moves < 0) & ~over) | (spent & (self._credit > 0))
         done = solved & ((self._credit <= 0) | landscape.optimising)
@@ -106,8 +106,8 @@ class Seekers:
 def _cool(landscape: Landscape, starts: np.ndarray, heat: float) -> float:
     """One round from the best of some solutions, never leaving the solutions. Returns its cost."""
     search, rng = landscape.search, landscape.rng
-    merits = landscape.merits(starts, np.zeros(len(starts), np.int64), step=False)
-    state, merit = starts[[merits.argmax()]], merits.max()
+    ranks = landscape.ranks(starts, np.zeros(len(starts), np.int64), step=False)
+    state, rank = starts[[ranks.argmax()]], ranks.max()
     moves = max(int(landscape.space.mask(state).sum()), 16)
     length = _round_length(search, moves)
     spent = idle = scale = seen = 0.0
@@ -117,14 +117,14 @@ def _cool(landscape: Landscape, starts: np.ndarray, heat: float) -> float:
         states = landscape.variation.vary(
             state.repeat(width, 0), (idle / (_FROZEN_A_MOVE * moves)) ** 0.5
         )
-        merits = landscape.merits(states, np.zeros(width, np.int64))
+        ranks = landscape.ranks(states, np.zeros(width, np.int64))
         # Remembered states are free, but they take time.
         spent += max(search.progress.evaluations - before, width / 4)
         idle += width
         rows = np.flatnonzero(landscape.solved & (states != state).any(1))
         if not len(rows):
             continue
-        gains = merits[rows] - merit
+        gains = ranks[rows] - rank
         seen = min(seen + len(rows), _MEMORY)
         scale += (np.abs(gains).mean() - scale) * len(rows) / seen
         # The last tenth is a plain climb.
@@ -133,8 +133,8 @@ def _cool(landscape: Landscape, starts: np.ndarray, heat: float) -> float:
         margins = gains + temperature * rng.exponential(size=len(rows))
         if margins.max() >= 0:
             row = rows[margins.argmax()]
-            idle = idle if merits[row] == merit else 0
-            state, merit = states[[row]], merits[row]
+            idle = idle if ranks[row] == rank else 0
+            state, rank = states[[row]], ranks[row]
     return spent
 
 

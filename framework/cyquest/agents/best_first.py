@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from cyquest.agents.landscape import Landscape
-from cyquest.agents.pools import Pools
-from cyquest.contract.agents import agent
+from cyquest.agents.populations import Populations
+from cyquest.core.agents import agent
 from cyquest.search.episodes import Lanes
 from cyquest.search.search import Search
 
@@ -25,30 +25,30 @@ def best_first(
         stall: A frontier restarts after this many states in vain for each allowed move.
     """
     landscape, space, rng = Landscape(search), search.space, search.rng
-    n = n_envs or (1 if search.has_objective else landscape.lanes(_WIDTH))
-    pools = Pools(landscape, n, _FRONTIER, stall or (10 if search.has_objective else 4))
+    n = n_envs or (1 if landscape.optimising else landscape.lanes(_WIDTH))
+    populations = Populations(landscape, n, _FRONTIER, stall or (10 if landscape.optimising else 4))
     untried = np.zeros((n, _FRONTIER, space.n_moves), bool)
     lanes = np.arange(n)
     while True:
-        pools.restart(_STARTS)
-        nodes = pools.ranked()[:, 0]
-        parents = pools.states[lanes, nodes]
-        width = landscape.width() if search.has_objective else _WIDTH
+        populations.restart(_STARTS)
+        nodes = populations.order()[:, 0]
+        parents = populations.states[lanes, nodes]
+        width = landscape.width() if landscape.optimising else _WIDTH
         if landscape.best is not None and rng.random() < _VARIED:
-            pools.offer(
+            populations.offer(
                 lanes, landscape.variation.vary(parents.repeat(width, 0)).reshape(n, width, -1)
             )
             continue
-        if (fresh := pools.fresh[lanes, nodes]).any():
+        if (fresh := populations.fresh[lanes, nodes]).any():
             untried[lanes[fresh], nodes[fresh]] = space.mask(parents[fresh])
-            pools.fresh[lanes, nodes] = False
+            populations.fresh[lanes, nodes] = False
         # Only a few moves at a time: if one leads to a better state, the rest can wait.
         remaining, width = untried[lanes, nodes], min(width, space.n_moves)
         lots = np.where(remaining, rng.random(remaining.shape), 2)
         moves = lots.argpartition(width - 1, axis=1)[:, :width]
         untried[lanes[:, None], nodes[:, None], moves] = False
         closed = remaining.sum(1) <= width
-        pools.merits[lanes[closed], nodes[closed]] = -np.inf
+        populations.ranks[lanes[closed], nodes[closed]] = -np.inf
         allowed = np.where(remaining[lanes[:, None], moves], moves, -1)
         children = space.move(parents.repeat(width, 0), allowed.ravel())
-        pools.offer(lanes, children.reshape(n, width, -1))
+        populations.offer(lanes, children.reshape(n, width, -1))

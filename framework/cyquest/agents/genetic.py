@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cyquest.agents.landscape import Landscape
-from cyquest.agents.pools import Pools
-from cyquest.contract.agents import agent
-from cyquest.contract.parameters import Share
+from cyquest.agents.populations import Populations
+from cyquest.core.agents import agent
+from cyquest.core.parameters import Share
 from cyquest.search.episodes import Lanes
 from cyquest.search.search import Search
 
@@ -33,19 +33,19 @@ def genetic(
         stall: An island restarts after this many children in vain for each allowed move.
     """
     landscape, rng = Landscape(search), search.rng
-    size = population or (2 * landscape.width() if search.has_objective else 24)
+    size = population or (2 * landscape.width() if landscape.optimising else 24)
     if crossover is None:
-        crossover = 0.8 if search.has_objective else 0.25
+        crossover = 0.8 if landscape.optimising else 0.25
     brood = max(size // 2, 4)
-    n = n_envs or (1 if search.has_objective else landscape.lanes(brood))
-    pools = Pools(landscape, n, size + brood, stall)
+    n = n_envs or (1 if landscape.optimising else landscape.lanes(brood))
+    populations = Populations(landscape, n, size + brood, stall)
     lanes = np.arange(n)
     while True:
-        pools.restart(size + brood)
+        populations.restart(size + brood)
         # Each parent is the better of two.
-        ranks = rng.integers(size, size=(2, n, brood, 2)).min(3)
-        members = pools.ranked()[lanes[:, None], ranks]
-        mothers, fathers = pools.states[lanes[:, None], members].reshape(2, n * brood, -1)
+        places = rng.integers(size, size=(2, n, brood, 2)).min(3)
+        members = populations.order()[lanes[:, None], places]
+        mothers, fathers = populations.states[lanes[:, None], members].reshape(2, n * brood, -1)
         children = landscape.variation.cross(
             mothers, fathers, (rng.random((n * brood, 1)) < crossover) / 2
         )
@@ -55,4 +55,4 @@ def genetic(
                 landscape.variation.step if landscape.best is None else landscape.variation.vary
             )
             children[mutants] = mutate(children[mutants])
-        pools.offer(lanes, children.reshape(n, brood, -1))
+        populations.offer(lanes, children.reshape(n, brood, -1))

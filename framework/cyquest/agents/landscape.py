@@ -5,26 +5,26 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.variation import Variation
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.digests import DigestSet, digest
-from cyquest.scoring.problem import MAX_LANES, Evaluation
-from cyquest.search.search import Search
+from cyquest.core.batch import Batch
+from cyquest.core.hashes import HashSet, hash_rows
+from cyquest.core.problem import MAX_LANES
+from cyquest.search.search import Outcome, Search
 
-# Scales the merits of non-solutions, so that they rank below any objective and keep their order.
+# Scales the ranks of non-solutions, so that they rank below any objective and keep their order.
 _BELOW = 1e100
 _MOST_VISITED = 1 << 20
 _SLOTS_AT_ONCE = 8192
 
 
 class Landscape:
-    """A search seen as one number to maximise, the merit.
+    """A search seen as one number to maximise, the rank.
 
-    A solution's merit is its fitness. Any other state ranks below all solutions, by how far its
+    A solution's rank is its fitness. Any other state ranks below all solutions, by how far its
     weighted constraints fall short, so no scale of an objective or a penalty can mislead.
 
     Attributes:
         optimising: Whether the best solution is wanted, rather than many.
-        solved: Which of the states last given to `merits` are solutions.
+        solved, novel: Which of the states last given to `ranks` are solutions, and new ones.
         best: The best solution so far, as a batch of one, if the search has an objective.
     """
 
@@ -32,10 +32,10 @@ class Landscape:
         """Without `record` it only looks for solutions, for a sampler to start from."""
         self.search, self.space, self.rng = search, search.space, search.rng
         self.variation = Variation(search.space, search.rng)
-        self.optimising = search.has_objective and record
-        self.solved = np.zeros(0, bool)
+        self.optimising = bool(search.problem.composition.optimised) and record
+        self.solved = self.novel = np.zeros(0, bool)
         self.best: np.ndarray | None = search.saved.get("best")
-        self._best_merit = search.saved.get("best_merit", -np.inf)
+        self._best_rank = search.saved.get("best_merit", -np.inf)
         self._record = record
         composition = search.problem.composition
         terms = [composition.terms[name] for name in composition.weighted]
@@ -45,12 +45,12 @@ class Landscape:
         self._named = any(space.start is not None for space in self.space.spaces.values())
         self._last: Batch | None = None
         self._rows = np.zeros(MAX_LANES, np.int64)
-        self._visited = DigestSet()
+        self._visited = HashSet()
         if record:
-            search.checkpoint = self._checkpoint
+            search.save_with(self._checkpoint)
 
     def _checkpoint(self) -> dict[str, Any]:
-        return {} if self.best is None else {"best": self.best, "best_merit": self._best_merit}
+        return {} if self.best is None else {"best": self.best, "best_merit": self._best_rank}
 
     def lanes(self, each: int) -> int:
         """How many searches for solutions to run side by side, if each scores `each` at a time.
@@ -80,7 +80,7 @@ class Landscape:
             states[0] = self.search.starts.take(1)[0]
         return states
 
-    def merits(self, states: np.ndarray, lanes: np.ndarray, step: Any = True) -> np.ndarray:
+    def ranks(self, states: np.ndarray, lanes: np.ndarray, step: Any = True) -> np.ndarray:
         """Score states within the budget."""
         if self._last is None or len(self.space.spaces) == 1:
             batch = self.search.problem.batch(states, lanes)
@@ -90,13 +90,13 @@ class Landscape:
             batch = self._last.select(rows).moved(states, lanes)
         self._last, self._rows[lanes] = batch, np.arange(len(lanes))
         evaluation = self.search.score(batch, step=step, record=self._record)
-        self.solved = evaluation.solved
-        merits = np.where(self.solved, evaluation.fitness, self._below(evaluation))
-        if self.optimising and self.solved.any() and merits.max() > self._best_merit:
-            self.best, self._best_merit = states[[merits.argmax()]], float(merits.max())
-        return merits
+        self.solved, self.novel = evaluation.solved, evaluation.novel
+        ranks = np.where(self.solved, evaluation.fitness, self._below(evaluation))
+        if self.optimising and self.solved.any() and ranks.max() > self._best_rank:
+            self.best, self._best_rank = states[[ranks.argmax()]], float(ranks.max())
+        return ranks
 
-    def _below(self, evaluation: Evaluation) -> np.ndarray:
+    def _below(self, evaluation: Outcome) -> np.ndarray:
         scores, sizes = evaluation.scores[:, self._constraints], np.abs(self._weights)
         gaps = np.where(
             scores == scores, sizes - self._weights * scores, sizes * (1 + self._undefined)
@@ -106,5 +106,5 @@ class Landscape:
     def unvisited(self, states: np.ndarray, lives: np.ndarray) -> np.ndarray:
         """Which states are new to their life, a number that changes with each restart."""
         if len(self._visited) > _MOST_VISITED:
-            self._visited = DigestSet()
-        return self._visited.add(digest(states) + lives[:, None].astype(np.uint64))[1]
+            self._visited = HashSet()
+        return self._visited.add(hash_rows(states) + lives[:, None].astype(np.uint64))[1]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cyquest.contract.agents import agent
-from cyquest.contract.parameters import Share
+from cyquest.core.agents import agent
+from cyquest.core.batch import Batch
+from cyquest.core.hashes import HashSet, grown, hash_rows
+from cyquest.core.parameters import Share
+from cyquest.core.problem import Problem
+from cyquest.core.product import ProductSpace, random_moves
 from cyquest.errors import Unsuitable
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.digests import DigestSet, digest, grown
-from cyquest.scoring.problem import Problem
-from cyquest.scoring.product import ProductSpace, random_moves
 from cyquest.search.episodes import Episodes, Lanes, Step
 from cyquest.search.search import Search
 
@@ -27,17 +27,17 @@ class Table:
         self.capacity = MAX_ENTRIES // (len(space.sizes) + space.n_moves + 1)
         self.values = np.zeros((0, space.n_moves))
         self._states = np.zeros((0, len(space.sizes)), np.int32)
-        self._digests = DigestSet()
+        self._hashes = HashSet()
         if saved:
             self.rows(saved["states"])
             self.values[: len(self)] = saved["values"]
 
     def __len__(self) -> int:
-        return len(self._digests)
+        return len(self._hashes)
 
     def rows(self, states: np.ndarray) -> np.ndarray:
         """Each state's row of `values`, which may be a new array afterwards."""
-        rows, new = self._digests.add(digest(states))
+        rows, new = self._hashes.add(hash_rows(states))
         if np.count_nonzero(new):
             self.values, self._states = (grown(a, len(self)) for a in (self.values, self._states))
             self._states[rows] = states
@@ -114,7 +114,7 @@ def q_table(
         n_envs: Episodes that run side by side and share the table.
     """
     table = Table(search.space, search.saved)
-    search.checkpoint = table.checkpoint
+    search.save_with(table.checkpoint)
     episodes = Episodes(search, n_envs)
     rows = table.rows(episodes.batch.states)
     while len(table) < table.capacity:

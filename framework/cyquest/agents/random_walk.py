@@ -1,7 +1,7 @@
 """The baseline: allowed moves, uniformly at random."""
 
-from cyquest.contract.agents import agent
-from cyquest.scoring.product import random_moves
+from cyquest.core.agents import agent
+from cyquest.core.product import random_moves
 from cyquest.search.episodes import Episodes, Lanes
 from cyquest.search.search import Search
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cyquest.scoring.product import ProductSpace, random_moves
+from cyquest.core.product import ProductSpace, random_moves
 
-# A leap walks for between this many steps and its square for each slot, log-uniformly.
-_LEAP = 8
+# A block mutation walks for between this many steps and its square for each slot, log-uniformly.
+_WALK = 8
 # The chances that a variation is a plain move, and that another follows it, at least and at most.
 _PLAIN, _AGAIN, _BOLDEST = 0.2, 0.2, 0.75
 
@@ -23,23 +23,23 @@ class Variation:
         """Each state after one random move."""
         return self.space.move(states, random_moves(self.space.mask(states), self.rng))
 
-    def leap(self, states: np.ndarray) -> np.ndarray:
+    def mutate_block(self, states: np.ndarray) -> np.ndarray:
         """Each state with one block changed, by anything from one move to a new draw."""
         if not self._wandering:
             return self.step(self.step(states))
         name = self._wandering[self.rng.integers(len(self._wandering))]
         part, slots = self.space.part(states, name), self.space.slots[name]
-        steps = _LEAP * (1 + _LEAP * part.shape[1]) ** self.rng.random()
+        steps = _WALK * (1 + _WALK * part.shape[1]) ** self.rng.random()
         far = self.space.spaces[name].wander(part, int(steps), self.rng)
         changed = ((far != part) * self.rng.random(part.shape)).argmax(1)
-        blocks, leapt = self.space.block_numbers[slots], states.copy()
-        leapt[:, slots] = np.where(blocks == blocks[changed, None], far, part)
-        return leapt
+        blocks, mutated = self.space.block_numbers[slots], states.copy()
+        mutated[:, slots] = np.where(blocks == blocks[changed, None], far, part)
+        return mutated
 
     def vary(self, states: np.ndarray, boldness: float = 0.0) -> np.ndarray:
-        """A move or a leap, or several: the more as `boldness` goes from 0 to 1."""
+        """A move or a block mutation, or several: the more as `boldness` goes from 0 to 1."""
         while True:
-            states = self.step(states) if self.rng.random() < _PLAIN else self.leap(states)
+            states = self.step(states) if self.rng.random() < _PLAIN else self.mutate_block(states)
             if self.rng.random() > _AGAIN + (_BOLDEST - _AGAIN) * boldness:
                 return states
 

@@ -6,11 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from cyquest.core.product import ProductSpace
 from cyquest.errors import UserError
-from cyquest.scoring.product import ProductSpace
 from cyquest.search.episodes import Episodes
 from cyquest.search.search import Search
-from cyquest.search.starts import Starts
 
 WIDEST_ONE_HOT = 1 << 14
 """Stable-Baselines3 spells a `MultiDiscrete` out in one-hot form, which is hopeless past this."""
@@ -103,14 +102,14 @@ class SearchEnv(HasEpisodes, gymnasium.Env[np.ndarray, Any]):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
-            self.search.starts = Starts(self.search.space, self.np_random)
+            self.search.starts.reseed(self.np_random)
         self._episodes = Episodes(self.search, 1)
         return self._interface.observations(self.episodes)[0], self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         episodes, moves = self.episodes, self._interface.moves(action, 1)
         reward = 0.0 if episodes.over[0] else float(episodes.step(moves).reward[0])
-        terminated = bool(episodes.solved[0]) and not self.search.has_objective
+        terminated = bool(episodes.terminal[0])
         truncated = bool(episodes.over[0]) and not terminated
         observation = self._interface.observations(episodes)[0]
         return observation, reward, terminated, truncated, self._info()

@@ -8,7 +8,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from cyquest.envs.single import HasEpisodes, Interface
 from cyquest.search.episodes import Episodes, check_lanes
 from cyquest.search.search import Search
-from cyquest.search.starts import Starts
 
 
 class BatchedVecEnv(VecEnv):
@@ -50,7 +49,7 @@ class SearchVecEnv(HasEpisodes, BatchedVecEnv):
 
     def reset(self) -> np.ndarray:
         if self._seeds[0] is not None:
-            self.search.starts = Starts(self.search.space, np.random.default_rng(self._seeds[0]))
+            self.search.starts.reseed(np.random.default_rng(self._seeds[0]))
         self._reset_seeds()
         self._episodes = Episodes(self.search, self.num_envs)
         return self._interface.observations(self.episodes)
@@ -58,11 +57,13 @@ class SearchVecEnv(HasEpisodes, BatchedVecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         episodes, observe = self.episodes, self._interface.observations
         # A start that is itself an end is reported now, and `step` replaces it.
-        idle, last, solved = episodes.over, observe(episodes), episodes.solved
+        idle, last = episodes.over, observe(episodes)
+        solved, terminal = episodes.solved, episodes.terminal
         step = episodes.step(self._interface.moves(self._actions, self.num_envs))
         ended = step.terminated | step.truncated
         last[ended] = observe(episodes)[ended]
         solved = np.where(idle, solved, episodes.solved)
+        terminal = np.where(idle, terminal, episodes.terminal)
         if ended.any():
             episodes.restart(np.flatnonzero(ended))
         dones = idle | ended
@@ -70,7 +71,7 @@ class SearchVecEnv(HasEpisodes, BatchedVecEnv):
         for lane in np.flatnonzero(dones):
             infos[lane] = {
                 "terminal_observation": last[lane],
-                "TimeLimit.truncated": self.search.has_objective or not solved[lane],
+                "TimeLimit.truncated": not terminal[lane],
                 "is_success": bool(solved[lane]),
             }
         return observe(episodes), step.reward.astype(np.float32), dones, infos

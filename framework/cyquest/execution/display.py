@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from cyquest.core.problem import Problem
 from cyquest.execution.tensorboard import TensorBoard
-from cyquest.scoring.problem import Problem
 from cyquest.search.budget import Progress
 from cyquest.search.settings import Settings
 
@@ -92,7 +92,7 @@ class Display:
 
     def close(self, summary: dict[str, Any], path: Path) -> None:
         # An objective of weight 0 is only recorded, so without another no solution is the best.
-        ranked = self._settings.composition.has_objective
+        ranked = self._settings.composition.optimised
         self._print(_counts(summary if ranked else summary | {"best": {}}))
         if summary["complete"]:
             self._print("The search is complete: no solution was missed.")
@@ -118,9 +118,13 @@ class Display:
             f"search={config['search']} agent={config['agent']['preset']} seed={config['seed']}; "
             f"budget: {limits or 'none'}"
         )
-        for name, term in self._settings.composition.terms.items():
+        composition = self._settings.composition
+        for name in composition.named:
+            term = composition.terms[name]
             kind = "constraint" if term.term.is_constraint else "objective"
-            params = "".join(f" {key}={value}" for key, value in term.params.items())
+            goals = {"target": term.target, "min": term.min, "max": term.max}
+            given = {key: value for key, value in goals.items() if value is not None} | term.params
+            params = "".join(f" {key}={value}" for key, value in given.items())
             self._print(f"  {kind} {name}: weight={term.weight:g}{params}")
 
     def _print(self, line: str) -> None:
@@ -135,7 +139,9 @@ def _counts(summary: dict[str, Any]) -> str:
     if summary["polytopes"] > 1:
         parts[0] += f" on {summary['polytopes']:,} polytopes"
     # With several objectives these are the values of one solution, not the best of each.
-    if best := " with ".join(f"{name} {value:.9g}" for name, value in summary["best"].items()):
+    if best := " with ".join(
+        f"{name} {value:.9g}" for name, value in summary["best"].items() if value is not None
+    ):
         parts.append(f"best {best}")
     parts.append(f"{summary['evaluations']:,} evaluations")
     parts.append(f"{sum(summary['seconds'].values()):.1f} s")

@@ -11,6 +11,7 @@ from cyquest.errors import UserError
 from cyquest.execution.folder import RunFolder, find_runs, read_plan, runs_below, unstarted
 from cyquest.execution.runner import execute
 from cyquest.overrides import budget_of, compose, hydra_errors
+from cyquest.registry import registry
 from cyquest.search.settings import Settings
 
 
@@ -40,4 +41,4 @@ def resumed_settings(config: Mapping[str, Any], overrides: list[str]) -> Setting
     with hydra_errors():
         changes: Any = OmegaConf.to_container(OmegaConf.from_dotlist(overrides))
     budget = budget_of(changes.get("budget", {}), config["budget"])
-    return Settings({**config, **changes, "budget": budget})
+    return Settings({**config, **changes, "budget": budget}, registry())

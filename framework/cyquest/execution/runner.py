@@ -11,6 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from cyquest.agents.exhaustive import exhaustive
+from cyquest.core.problem import Problem
 from cyquest.errors import FatalError, Unsuitable, UserError, one_line
 from cyquest.execution import summary, tables
 from cyquest.execution.display import Display
@@ -18,11 +19,11 @@ from cyquest.execution.folder import PLAN, RunFolder
 from cyquest.execution.interrupts import Interrupts
 from cyquest.execution.writer import Writer
 from cyquest.garbage import importing
-from cyquest.scoring.problem import Problem
+from cyquest.search.archive import Archive, recorded
 from cyquest.search.budget import Progress
 from cyquest.search.clock import Clock
-from cyquest.search.findings import Findings, recorded
-from cyquest.search.search import Search, Stop
+from cyquest.search.driver import Driver
+from cyquest.search.search import RunMemory, Search
 from cyquest.search.settings import Settings
 
 # Checkpoints thin out as a run gets longer, so that days of search make few files.
@@ -42,8 +43,8 @@ class Runner:
         self._total = summary.empty()
         self._earlier: dict[int, Progress] = {}
         self._headers: dict[int, dict[str, Any]] = {}
-        self._shared: dict[str, Any] = {}
-        self._current: tuple[int, Search, Findings] | None = None
+        self._memory = RunMemory()
+        self._current: tuple[int, Search, Archive] | None = None
         self._agent_state: tuple[int, Callable[[], Any]] = (0, dict)
         self._finished = False
         self._began = time.monotonic()
@@ -55,7 +56,7 @@ class Runner:
         with self.interrupts, self._writer, threadpool_limits(1), self._display:
             if self._resume:
                 self._earlier, self._headers = self._folder.progress(), self._folder.polytopes()
-                self._shared["resumed"] = self._folder.checkpoint(None)
+                self._memory.resumed = self._folder.checkpoint(None)
             try:
                 self._each_polytope()
             except BaseException:
@@ -75,7 +76,7 @@ class Runner:
         first = list(itertools.islice(source, 2))
         for index, load in itertools.chain(first, source):
             progress = self._earlier.get(index) or Progress()
-            if progress.stopped_by == "exhausted":
+            if self._settings.budget.adds_nothing(progress):
                 pass
             elif reason := self._settings.budget.reached(progress):
                 # It may have been interrupted or killed past a limit, or the limit may be new.
@@ -111,29 +112,32 @@ class Runner:
             problem = settings.problem(polytope)
             self._display.begin(index, problem)
             sink = partial(self._writer.add, index)
-            findings = Findings(problem, progress, sink, settings.keep, settings.up_to_symmetry)
-            resumed = self._introduce(index, problem, findings)
-        search = Search(problem, settings, index, progress, findings, self._tick)
-        search.shared = self._shared
-        search.saved = self._folder.checkpoint(index) if resumed else {}
-        self._current = index, search, findings
-        with contextlib.suppress(Stop):
-            if reason := settings.budget.reached(progress):
-                search.stop(reason)
-            if problem.space.n_moves:
-                settings.agent.run(search, **settings.agent_params)
-            else:
-                exhaustive.run(search)
-            search.stop("agent")
-        search.log_history()
+            archive = Archive(problem, progress, sink, settings.keep, settings.up_to_symmetry)
+            resumed = self._introduce(index, problem, archive)
+        saved = self._folder.checkpoint(index) if resumed else {}
+        driver = Driver(
+            problem, settings, index, progress, archive, saved, self._memory, self._interrupted
+        )
+        self._current = index, driver.search, archive
+        # A space with no moves has nothing for an agent to choose.
+        agent = partial(settings.agent.run, **settings.agent_params)
+        with contextlib.closing(
+            driver.steps(agent if problem.space.n_moves else exhaustive.run)
+        ) as steps:
+            for _ in steps:
+                self._save_when_due()
 
-    def _introduce(self, index: int, problem: Problem, findings: Findings) -> bool:
-        """Store a new polytope's header, or restore an old one's findings; true for the latter."""
+    def _introduce(self, index: int, problem: Problem, archive: Archive) -> bool:
+        """Store a new polytope's header, or restore an old one's archive; true for the latter."""
         description = problem.polytope.describe() if problem.polytope is not None else {}
         header = self._headers.pop(index, None)
         if header is None:
             records = problem.composition.records
-            constants = {n: problem.constant(n) for n in records if not problem.quantity(n).spaces}
+            constants = {
+                name: problem.constant(quantity)
+                for name, quantity in records.items()
+                if not problem.quantity(quantity).spaces
+            }
             for name, value in constants.items():
                 recorded(name, value)
             header = {"description": description, "constants": constants}
@@ -142,12 +146,11 @@ class Runner:
         if header["description"].get("vertices") != description.get("vertices"):
             raise FatalError(f"polytope {index} is not the one that this run began with")
         keys = ["key0", "key1"]
-        values = [f"values.{name}" for name in problem.composition.objectives]
-        findings.restore(
+        archive.restore(
             *(
                 tables.read_columns(self._folder.parts(table), names, index)
                 for table, names in [
-                    ("solutions", [*keys, "fitness", "evaluation", *values]),
+                    ("solutions", [*keys, *archive.ranking_columns]),
                     ("draws", keys),
                     ("undecided", keys),
                 ]
@@ -155,12 +158,8 @@ class Runner:
         )
         return True
 
-    def _tick(self) -> None:
-        assert self._current
-        _, search, _ = self._current
-        if self.interrupts.received:
-            search.stop("interrupted")
-        self._save_when_due()
+    def _interrupted(self) -> bool:
+        return self.interrupts.received is not None
 
     def _save_when_due(self) -> None:
         self._display.update(self._summary)
@@ -178,10 +177,10 @@ class Runner:
 
     def _log(self, index: int, progress: Progress) -> None:
         if self._current:
-            _, search, findings = self._current
-            findings.log_draws()
-            if search.checkpoint is not dict:
-                self._agent_state = index, search.checkpoint
+            _, search, archive = self._current
+            archive.log_draws()
+            if search.agent_state:
+                self._agent_state = index, search.agent_state
             self._display.curves(index, progress)
         self._writer.add_json(index, "progress", vars(progress))
 

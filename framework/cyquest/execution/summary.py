@@ -6,7 +6,7 @@ from typing import Any
 
 from cyquest.search.budget import Progress
 
-_COUNTS = ("solutions", "found", "undecided", "evaluations", "steps")
+_COUNTS = ("solutions", "found", "front", "undecided", "evaluations", "steps")
 
 
 def empty() -> dict[str, Any]:
@@ -29,7 +29,7 @@ def of(progress: Progress) -> dict[str, Any]:
 
 def add(total: dict[str, Any], part: dict[str, Any]) -> None:
     for name in (*_COUNTS, "polytopes", "failed"):
-        total[name] += part[name]
+        total[name] += part.get(name, 0)
     for phase, seconds in part["seconds"].items():
         total["seconds"][phase] += seconds
     total["complete"] &= part["complete"]

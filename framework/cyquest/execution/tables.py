@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from cyquest.errors import DamagedFile, one_line
 from cyquest.files import to_json
-from cyquest.search.findings import Columns
+from cyquest.search.archive import Columns
 
 
 def write(file: IO[bytes], chunks: Sequence[Columns]) -> None:
@@ -41,10 +41,17 @@ def read_columns(
         with _opened(path) as file:
             if polytope is not None and not _may_hold(file, polytope):
                 continue
-            table = file.read(list({*names, "polytope"}), use_threads=False)
+            # Format 1 has no scores, and no target that would set them apart from the values.
+            stored = {
+                name: name
+                if name in file.schema_arrow.names
+                else name.replace("scores.", "values.", 1)
+                for name in names
+            }
+            table = file.read(list({*stored.values(), "polytope"}), use_threads=False)
         rows = slice(None) if polytope is None else table["polytope"].to_numpy() == polytope
         for name in names:
-            pieces[name].append(table[name].to_numpy()[rows])
+            pieces[name].append(table[stored[name]].to_numpy()[rows])
         pieces["part"].append(np.full(table.num_rows, number, np.int32)[rows])
     return {name: np.concatenate(p) if p else np.empty(0, np.int64) for name, p in pieces.items()}
 

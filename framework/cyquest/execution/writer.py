@@ -9,12 +9,12 @@ from typing import Any
 import filelock
 import numpy as np
 
+from cyquest.core.computations import boxed
 from cyquest.errors import FatalError
 from cyquest.execution import tables
 from cyquest.execution.folder import FORMAT, TABLES, RunFolder
 from cyquest.files import Json, atomically, to_json, to_yaml
-from cyquest.scoring.nodes import boxed
-from cyquest.search.findings import Columns
+from cyquest.search.archive import Columns
 
 _INTERVAL = 4.0
 _MOST_BYTES = 32 << 20

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cyquest.contract.parameters import bound
+from cyquest.core.parameters import bound
 from cyquest.execution import summary
 from cyquest.execution.folder import RunFolder, find_runs, unstarted
+from cyquest.registry import registry
 from cyquest.results.solutions import Solutions, identity
 from cyquest.search.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cyquest.scoring.batch import Batch
-    from cyquest.scoring.problem import Problem
+    from cyquest.core.batch import Batch
+    from cyquest.core.problem import Problem
     from cyquest.search.budget import Progress
 
 
@@ -100,7 +101,8 @@ class Results:
     def settings(self, polytope: int) -> Settings:
         """The run's settings, narrowed to one polytope, and needing no input file."""
         vertices = self.polytopes[polytope].get("vertices")
-        return Settings({**self.config, "polytope": {"vertices": vertices} if vertices else {}})
+        config = {**self.config, "polytope": {"vertices": vertices} if vertices else {}}
+        return Settings(config, registry())
 
     def problem(self, polytope: int) -> Problem:
         """The search set up again on one polytope, to compute more about its states."""

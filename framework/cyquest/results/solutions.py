@@ -10,12 +10,12 @@ from typing import Any, overload
 import numpy as np
 from pydantic_core import from_json
 
-from cyquest.contract.registry import registry
+from cyquest.core.hashes import HashSet, hash_rows
 from cyquest.execution import tables
 from cyquest.execution.folder import RunFolder
 from cyquest.files import to_json
-from cyquest.scoring.digests import DigestSet, digest
-from cyquest.search.findings import Columns
+from cyquest.registry import registry
+from cyquest.search.archive import Columns
 
 _INTERNAL = ("key0", "key1", "evaluation", "state")
 # Solutions are turned into lists a few at a time, but fetched from each part in bulk.
@@ -62,7 +62,7 @@ class Solutions(Sequence[Solution]):
 
     def repeated(self) -> int:
         """How many rows have the key of an earlier one, which only damage can cause."""
-        _, new = DigestSet().add(_digests(self._index["polytope"], self._index))
+        _, new = HashSet().add(_hashes(self._index["polytope"], self._index))
         return int(np.count_nonzero(~new))
 
     def columns(self) -> Columns:
@@ -104,7 +104,7 @@ class Solutions(Sequence[Solution]):
         for name, value in row.items():
             if name.startswith("values."):
                 values[name.removeprefix("values.")] = value if value == value else None
-            elif name not in _INTERNAL:
+            elif name not in _INTERNAL and not name.startswith("scores."):
                 solution[name] = value
         solution["values"] = values
         quantities = registry().providers("quantity")
@@ -147,7 +147,7 @@ class Solutions(Sequence[Solution]):
                     for piece, headers in zip(pieces, self._headers, strict=True)
                 ]
             )
-            numbers, new = DigestSet().add(_digests(places[order], index))
+            numbers, new = HashSet().add(_hashes(places[order], index))
             draws = np.bincount(numbers, index["draws"]).astype(np.int64)
             index = {name: column[new] for name, column in index.items()} | {"draws": draws}
         return index
@@ -165,9 +165,9 @@ class Solutions(Sequence[Solution]):
         if self._table == "undecided":
             return index
         if n and (logs := folder.parts("draws")):
-            log, seen = tables.read_columns(logs, [*keys, "draws"]), DigestSet()
-            own_numbers, _ = seen.add(_digests(index["polytope"], index))
-            numbers, _ = seen.add(_digests(log["polytope"], log))
+            log, seen = tables.read_columns(logs, [*keys, "draws"]), HashSet()
+            own_numbers, _ = seen.add(_hashes(index["polytope"], index))
+            numbers, _ = seen.add(_hashes(log["polytope"], log))
             extra = np.bincount(numbers, log["draws"], len(seen))
             index["draws"] += extra[own_numbers].astype(np.int64)
         if keep := folder.config["keep"]:
@@ -198,6 +198,6 @@ def _mapped(values: np.ndarray, mapping: dict[int, int]) -> np.ndarray:
     return np.array([mapping[value] for value in distinct.tolist()], np.int64)[inverse]
 
 
-def _digests(places: np.ndarray, columns: Columns) -> np.ndarray:
+def _hashes(places: np.ndarray, columns: Columns) -> np.ndarray:
     keys = (columns[key].view(np.int64) for key in ("key0", "key1"))
-    return digest(np.column_stack([places, *keys]))
+    return hash_rows(np.column_stack([places, *keys]))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cyquest.contract.parameters import bound
-from cyquest.contract.registry import registry
+from cyquest.core.parameters import bound
 from cyquest.errors import DamagedFile, UserError, one_line
+from cyquest.registry import registry
 from cyquest.results.results import Results
 
 

@@ -1,6 +1,6 @@
 """What a search has spent on one polytope, and what it may spend."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
@@ -13,6 +13,8 @@ class Progress:
     solutions: int = 0
     """Distinct solutions kept; with an objective, fewer than `found`."""
     found: int = 0
+    front: int = 0
+    """The solutions on the Pareto front, with two objectives or more."""
     draws: int = 0
     """Solutions counted, repeats included."""
     undecided: int = 0
@@ -26,13 +28,22 @@ class Progress:
     stopped_by: str | None = None
     complete: bool = False
     best_fitness: float | None = None
-    best: dict[str, float] = field(default_factory=dict)
+    best: dict[str, float | None] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
     traces: list[dict[str, Any]] = field(default_factory=list)
     """The objectives' raw values, step by step, in the first lane's episodes 1, 2, 4, 8, ..."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What the agent wants the summary to say, such as an effective sample size."""
+    position: Any = None
+    """The agent's bookmark, such as how far a list has got."""
+    budget: dict[str, Any] | None = None
+    """The limits under which it last stopped."""
     failure: dict[str, Any] | None = None
+
+    @property
+    def searching(self) -> float:
+        """The seconds that count towards the budget."""
+        return self.seconds["train"] + self.seconds["search"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,12 @@ class Budget:
             return "evaluations"
         if self.patience and progress.idle >= self.patience:
             return "patience"
-        if self.seconds and progress.seconds["train"] + progress.seconds["search"] >= self.seconds:
-            return "seconds"
-        return None
+        return "seconds" if self.out_of_time(progress) else None
+
+    def out_of_time(self, progress: Progress) -> bool:
+        return self.seconds is not None and progress.searching >= self.seconds
+
+    def adds_nothing(self, progress: Progress) -> bool:
+        """Whether a search that ran out of things to try would do so again under this budget."""
+        same = progress.budget == asdict(self)
+        return progress.stopped_by == "exhausted" and (progress.complete or same)

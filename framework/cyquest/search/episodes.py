@@ -5,9 +5,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from cyquest.core.kernels import allowed_moves
+from cyquest.core.problem import MAX_LANES
 from cyquest.errors import UserError
-from cyquest.scoring.kernels import allowed_moves
-from cyquest.scoring.problem import MAX_LANES
 from cyquest.search.search import Search
 
 Lanes = Annotated[int, Field(ge=1, le=MAX_LANES)]
@@ -40,14 +40,15 @@ class Episodes:
         batch: The current states, with their cached quantities.
         mask: Their allowed moves.
         fitness, scores: As in `Evaluation`. They stay zero unless `rewarded`.
-        solved, over, age: Whether the state is a solution, whether the episode is over, and how
-            many steps it has taken.
+        solved, terminal: Whether the state is a solution, and whether that ends the episode.
+        over, age: Whether the episode is over, and how many steps it has taken.
     """
 
     def __init__(self, search: Search, n: int, rewarded: bool = True) -> None:
         check_lanes(n)
         self.search = search
         self._rewarded = rewarded
+        self._optimising = bool(search.problem.composition.optimised)
         self.fitness, self._best = np.zeros(n), np.zeros(n)
         self.scores = np.zeros((n, len(search.problem.composition.weighted)))
         self.solved, self.over = np.zeros(n, bool), np.zeros(n, bool)
@@ -73,7 +74,7 @@ class Episodes:
         self.batch = self.batch.moved(states)
         self._arrive(None, moved)
         reward = np.array(self.search.settings.reward(self.fitness, previous, best), float)
-        terminated, over = self.solved & (not self.search.has_objective), self.over
+        terminated, over = self.terminal, self.over
         if ended:
             reward[~moved], terminated, over = 0.0, moved & terminated, moved & over
         return Step(moved, reward, terminated, over ^ terminated)
@@ -99,7 +100,7 @@ class Episodes:
 
         # Only some lanes are scored when they restart, and then none has moved.
         if self._rewarded:
-            fitness, scores, verdicts = search.score(batch, step=moved)
+            fitness, scores, verdicts, *_ = search.score(batch, step=moved)
             self.fitness, self.scores = updated(self.fitness, fitness), updated(self.scores, scores)
             best = fitness.copy()
             if lanes is None:
@@ -110,10 +111,12 @@ class Episodes:
             self.solved = updated(self.solved, search.judge(batch, step=moved))
         self.age = updated(self.age, (self.age + 1) * moved if lanes is None else moved * 0)
         self.mask = search.space.mask(self.batch.states)
-        self.over = (self.age >= search.episode_length) | ~np.logical_or.reduce(self.mask, 1)
-        if not search.has_objective:
-            self.over |= self.solved
-        elif self._rewarded and (lanes is None or 0 in lanes[:1]):
+        self.over = (self.age >= search.settings.episode_length) | ~np.logical_or.reduce(
+            self.mask, 1
+        )
+        self.terminal = self.solved & (not self._optimising)
+        self.over |= self.terminal
+        if self._optimising and self._rewarded and (lanes is None or 0 in lanes[:1]):
             self._trace()
 
     def _trace(self) -> None:

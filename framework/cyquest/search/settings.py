@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from cyquest.contract.agents import Agent
-from cyquest.contract.parameters import bound, validated
-from cyquest.contract.registry import registry
+from cyquest.core.agents import Agent
+from cyquest.core.composition import Composition
+from cyquest.core.parameters import bound, validated
+from cyquest.core.problem import Problem
 from cyquest.errors import UserError
 from cyquest.files import absolute
-from cyquest.scoring.composition import Composition
-from cyquest.scoring.problem import Problem
+from cyquest.registry import Registry
 from cyquest.search.budget import Budget
 
-SECTIONS = ("search", "polytope", "spaces", "terms", "reward", "agent", "budget")
+SECTIONS = ("search", "polytope", "spaces", "terms", "quantities", "reward", "agent", "budget")
 
 
 def _general(
@@ -34,7 +34,8 @@ def _general(
 class Settings:
     """Built from a plain config; `config` is the same with every default filled in."""
 
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], plugins: Registry) -> None:
+        self.plugins = plugins
         general = validated(_general, {k: v for k, v in config.items() if k not in SECTIONS}, "")
         self.seed: int = general["seed"]
         self.threads: int = general["threads"]
@@ -44,21 +45,22 @@ class Settings:
         self.tensorboard: bool = general["tensorboard"]
         self.budget = Budget(**validated(Budget, config["budget"], "budget."))
 
-        spaces, terms = _members(config, "spaces"), _members(config, "terms")
-        self.composition = composition = Composition(spaces, terms, general["record"])
+        spaces, terms, quantities = (_members(config, s) for s in ("spaces", "terms", "quantities"))
+        composition = Composition(plugins, spaces, terms, quantities, general["record"])
+        self.composition = composition
         if self.up_to_symmetry:
             composition.check_invariant()
 
         given = dict(config["reward"])
-        reward = registry().get("reward", reward_name := given.pop("name"))
+        reward = plugins.get("reward", reward_name := given.pop("name"))
         reward_params = validated(reward, given, "reward.")
         self.reward = bound(reward, reward_params)
 
         given = dict(config["agent"])
         names = {"name": given.pop("name"), "preset": given.pop("preset")}
-        self.agent: Agent = registry().get("agent", names["name"])
+        self.agent: Agent = plugins.get("agent", names["name"])
         self.agent_params = validated(self.agent.run, given, "agent.")
-        keeps_best = composition.has_objective and not self.agent.samples
+        keeps_best = composition.optimised and not self.agent.samples
         self.keep: int | None = general["keep"] if keeps_best else None
 
         self.polytope = self._polytope(config["polytope"])
@@ -66,10 +68,8 @@ class Settings:
             "search": config["search"],
             "polytope": self.polytope,
             "spaces": composition.spaces,
-            "terms": {
-                name: {"weight": term.weight, "penalty": term.penalty, **term.params}
-                for name, term in composition.terms.items()
-            },
+            "terms": {name: composition.terms[name].settings for name in composition.named},
+            "quantities": composition.quantity_settings(),
             "reward": {"name": reward_name, **reward_params},
             "agent": {**names, **self.agent_params},
             "budget": asdict(self.budget),
@@ -81,14 +81,14 @@ class Settings:
         """Each polytope's index and a function that loads it."""
         if not self.composition.uses_polytope:
             return iter([(0, lambda: None)])
-        return iter(registry().get("reader", "polytope")(**self.polytope))
+        return iter(self.plugins.get("reader", "polytope")(**self.polytope))
 
     def problem(self, polytope: Any) -> Problem:
         return Problem(self.composition, polytope, self.threads)
 
     def _polytope(self, given: Mapping[str, Any]) -> dict[str, Any]:
         if self.composition.uses_polytope:
-            values = validated(registry().get("reader", "polytope"), given, "polytope.")
+            values = validated(self.plugins.get("reader", "polytope"), given, "polytope.")
             if values["file"] is not None:
                 values["file"] = absolute(values["file"])
             return values
@@ -98,7 +98,7 @@ class Settings:
 
 
 def _members(config: Mapping[str, Any], section: str) -> dict[str, Any]:
-    members = config[section]
+    members = config.get(section, {})
     if not isinstance(members, Mapping):
         raise UserError(f"{section}={members} is refused; add one with +{section}=NAME")
     for name, values in members.items():

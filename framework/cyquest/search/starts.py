@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cyquest.scoring.product import ProductSpace
+from cyquest.core.product import ProductSpace
 
 _DECK = 4096
 _MOST_SLOTS_AT_ONCE = 1 << 15
@@ -13,11 +13,15 @@ class Starts:
 
     def __init__(self, space: ProductSpace, rng: np.random.Generator) -> None:
         self._space = space
-        self._rng = rng
-        self._ready = np.empty((0, len(space.sizes)), np.int32)
-        self._chunk = 4
         named = any(part.start is not None for part in space.spaces.values())
         self._dealt = space.free and not named and 1 < space.count <= _DECK
+        self.reseed(rng)
+
+    def reseed(self, rng: np.random.Generator) -> None:
+        """Begin the stream anew."""
+        self._rng = rng
+        self._ready = np.empty((0, len(self._space.sizes)), np.int32)
+        self._chunk = 4
 
     def take(self, n: int) -> np.ndarray:
         while len(self._ready) < n:

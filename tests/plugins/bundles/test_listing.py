@@ -13,7 +13,7 @@ def unordered(bundles):
 
 
 def orbits(problem, batch):
-    return len(np.unique(problem.digests(batch, up_to_symmetry=True), axis=0))
+    return len(np.unique(problem.hashes(batch, up_to_symmetry=True), axis=0))
 
 
 @pytest.mark.parametrize(

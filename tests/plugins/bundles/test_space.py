@@ -43,9 +43,9 @@ def test_samples_are_uniform_and_cross_over(bench):
 def test_key_and_multiplicity_ignore_the_order_of_summands(bench, known):
     search = bench("search=bundles")
     models = np.array(known["delta3_standard_models_max_charge_4"])
-    digests = search.problem.digests(search.batch(models))
-    assert len(np.unique(digests, axis=0)) == 100
-    assert (search.problem.digests(search.batch(models[:, [3, 0, 4, 2, 1]])) == digests).all()
+    hashes = search.problem.hashes(search.batch(models))
+    assert len(np.unique(hashes, axis=0)) == 100
+    assert (search.problem.hashes(search.batch(models[:, [3, 0, 4, 2, 1]])) == hashes).all()
     assert search.space.multiplicity(search.space.states(models[:3])).tolist() == [60, 60, 20]
 
 

@@ -25,8 +25,8 @@ def relisted(problem, polytope, prune=True):
 
 
 def distinct(batch, up_to_symmetry=False):
-    digests = batch.problem.digests(batch.select(batch["regular"]), up_to_symmetry)
-    return len(np.unique(digests, axis=0))
+    hashes = batch.problem.hashes(batch.select(batch["regular"]), up_to_symmetry)
+    return len(np.unique(hashes, axis=0))
 
 
 @pytest.mark.parametrize("encoding", ["faces", "flips"])
@@ -78,7 +78,7 @@ def test_basis_and_vertex_order_change_no_count(name, classes, rng):
 
 def test_both_encodings_have_the_same_keys():
     batches = [listed(named("delta2"), encoding) for encoding in ("faces", "flips")]
-    faces, flips = ({*map(bytes, batch.problem.digests(batch))} for batch in batches)
+    faces, flips = ({*map(bytes, batch.problem.hashes(batch))} for batch in batches)
     assert faces == flips
 
 

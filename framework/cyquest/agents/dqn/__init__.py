@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.dqn.options import Options
-from cyquest.contract.agents import Agent
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.problem import Problem
+from cyquest.core.agents import Agent
+from cyquest.core.batch import Batch
+from cyquest.core.problem import Problem
 from cyquest.search.search import Search
 
 

@@ -9,13 +9,12 @@ from cyquest.agents.dqn.scale import RewardScale
 from cyquest.agents.dqn.shortlists import Ranker, Shortlists, Transitions
 from cyquest.agents.dqn.visits import Visits, marks_after, marks_of
 from cyquest.agents.variation import Variation
-from cyquest.scoring.problem import Evaluation
-from cyquest.search.search import Search
+from cyquest.search.search import Outcome, Search
 
 _CELLS = 1 << 20
 _MOST_NUMBERS = 1 << 26
-# This share of restarts go to the best solution so far, and this many leaps away from it.
-_RETURNS, _LEAPS = 0.5, 2
+# This share of restarts go to the best solution so far, and this many block mutations away from it.
+_RETURNS, _MUTATIONS = 0.5, 2
 # A remembered state counts as this many steps in vain, or lanes keep climbing the same hills.
 _KNOWN = 16
 
@@ -82,7 +81,7 @@ class Frontier:
         fitness, scores = evaluation.fitness[moved], evaluation.scores[moved]
         rewards = search.settings.reward(fitness, self._fitness[origins], self._best[moved])
         rewards = self._scale(rewards, self._scores[origins], scores)
-        ended = evaluation.solved & (not search.has_objective)
+        ended = evaluation.solved & (not search.problem.composition.optimised)
         rewards += self._options.bonus * ended[moved]
 
         mask = search.space.mask(states) & ~ended[:, None]
@@ -102,21 +101,21 @@ class Frontier:
         if self._leader is not None:
             for row in np.flatnonzero(self._search.rng.random(len(lanes)) < _RETURNS):
                 states[row] = self._leader
-                for _ in range(_LEAPS):
-                    states[[row]] = self._variation.leap(states[[row]])
+                for _ in range(_MUTATIONS):
+                    states[[row]] = self._variation.mutate_block(states[[row]])
         return states
 
-    def _note_progress(self, states: np.ndarray, evaluation: Evaluation) -> None:
+    def _note_progress(self, states: np.ndarray, evaluation: Outcome) -> None:
         self._age += 1
-        self._idle += np.where(self._search.fresh, 1, _KNOWN)
+        self._idle += np.where(evaluation.fresh, 1, _KNOWN)
         self._idle *= evaluation.fitness <= self._best
         self._best = np.maximum(self._best, evaluation.fitness)
         fitness = np.where(evaluation.solved, evaluation.fitness, -np.inf)
-        if self._search.has_objective and fitness.max() > self._leader_fitness:
+        if self._search.problem.composition.optimised and fitness.max() > self._leader_fitness:
             self._leader, self._leader_fitness = states[fitness.argmax()], float(fitness.max())
 
     def _hold(
-        self, states: np.ndarray, evaluation: Evaluation, lists: Shortlists, values: np.ndarray
+        self, states: np.ndarray, evaluation: Outcome, lists: Shortlists, values: np.ndarray
     ) -> None:
         """Put each lane's new state in the place of its least promising one."""
         lanes = self._lanes

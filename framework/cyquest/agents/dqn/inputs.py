@@ -11,9 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cyquest.contract.quantities import names
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.problem import Problem
+from cyquest.core.batch import Batch
+from cyquest.core.problem import Problem
 
 MOST_CODES = 1 << 14
 """The widest one-hot state. Past it, several values of slots share a place."""
@@ -38,10 +37,10 @@ def has_context(columns: Sequence[str]) -> bool:
 def lacks_features(problem: Problem) -> bool:
     """Whether a weighted term gives no hint of what a move does to it."""
     features = [name for space in problem.spaces for name in problem.feature_names(space)]
-    providers = {name.partition(".")[0] for name in features} - set(problem.spaces)
     terms = [problem.terms[name].term for name in problem.composition.weighted]
     return not features or any(
-        not term.features and providers.isdisjoint(names(term.reads or ())) for term in terms
+        not term.features and not any(q.features for q in problem.composition.quantities_read(term))
+        for term in terms
     )
 
 

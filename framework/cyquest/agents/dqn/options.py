@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from cyquest.agents.dqn.policy import shipped
-from cyquest.contract.parameters import Share
+from cyquest.core.parameters import Share
 from cyquest.files import absolute
 from cyquest.search.episodes import Lanes
 

@@ -16,11 +16,11 @@ from cyquest.agents.dqn.policy import Policy, new_layers, read_policy
 from cyquest.agents.dqn.scale import RewardScale
 from cyquest.agents.dqn.shortlists import Ranker
 from cyquest.agents.dqn.walk import Walk
+from cyquest.core.batch import Batch
+from cyquest.core.problem import Problem
 from cyquest.errors import FatalError
 from cyquest.files import atomically
 from cyquest.garbage import importing
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.problem import Problem
 from cyquest.search.search import Search
 
 if TYPE_CHECKING:
@@ -43,9 +43,7 @@ class Session:
         self._search = search
         self._options = options
         self._scale = RewardScale(search, options.reward_scale)
-        if "dqn" not in search.shared:
-            search.shared["dqn"] = _Learnt(self._first_policy())
-        self._learnt: _Learnt = search.shared["dqn"]
+        self._learnt = search.across_polytopes(_Learnt, lambda: _Learnt(self._first_policy()))
         policy = self._learnt.policy
         context = options.context or (policy is not None and has_context(policy.columns))
         self._columns = columns_of(search.problem, context)
@@ -60,7 +58,7 @@ class Session:
             model = self._model()
             # Now as well as at the end, so that a bad path costs no training.
             self._save(model.weights)
-        search.checkpoint = lambda: model.state() | explorer.checkpoint() | self._scale.checkpoint()
+        search.save_with(lambda: model.state() | explorer.checkpoint() | self._scale.checkpoint())
         try:
             explorer.begin(Ranker(search, options, model.weights, n))
             model.search(search, explorer)
@@ -76,7 +74,7 @@ class Session:
                     "save; set agent.policy=null"
                 )
             return None
-        if resumed := self._search.shared.get("resumed"):
+        if resumed := self._search.resumed:
             return Policy.of_checkpoint(resumed)
         return read_policy(options.policy) if options.policy else None
 
@@ -91,7 +89,7 @@ class Session:
             known = set(self._columns) <= set(model.weights.columns)
             if known and not own and not model.weights.states:
                 return model
-        saved = search.saved if own else {} if model else search.shared.get("resumed", {})
+        saved = search.saved if own else {} if model else search.resumed
         weights = self._weights()
         if saved and set(weights.columns) <= set(saved["columns"]):
             weights = Policy.of_checkpoint(saved)

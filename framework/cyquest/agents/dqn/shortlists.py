@@ -12,8 +12,8 @@ from cyquest.agents.dqn.inputs import Inputs
 from cyquest.agents.dqn.kernels import best_moves
 from cyquest.agents.dqn.options import Options
 from cyquest.agents.dqn.policy import Policy
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.product import random_moves
+from cyquest.core.batch import Batch
+from cyquest.core.product import random_moves
 from cyquest.search.search import Search
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cyquest.scoring.digests import digest
-from cyquest.scoring.product import ProductSpace
+from cyquest.core.hashes import hash_rows
+from cyquest.core.product import ProductSpace
 
 
 class Visits:
@@ -30,7 +30,7 @@ class Visits:
 
 
 def marks_of(states: np.ndarray) -> np.ndarray:
-    return digest(states).view(np.uint32)[:, :2]
+    return hash_rows(states).view(np.uint32)[:, :2]
 
 
 def marks_after(space: ProductSpace, states: np.ndarray, moves: np.ndarray) -> np.ndarray:

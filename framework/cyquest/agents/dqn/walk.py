@@ -67,7 +67,7 @@ class Walk:
     def _offer(self) -> None:
         episodes, n = self._episodes, len(self._episodes.over)
         # A truncated episode still needs a list, for the value of its last state.
-        wanted = episodes.mask.any(1) & (self._search.has_objective | ~episodes.solved)
+        wanted = episodes.mask.any(1) & ~episodes.terminal
         lanes = np.flatnonzero(wanted)
         if len(lanes) < n:
             self.offered = self._ranker.blank(n)

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from cyquest.agents.uniform.chains import FIRST_STAGE, Chains
 from cyquest.agents.uniform.rejection import Rejection
-from cyquest.contract.agents import agent
-from cyquest.scoring.problem import MAX_LANES
+from cyquest.core.agents import agent
+from cyquest.core.problem import MAX_LANES
 from cyquest.search.search import Search
 
 

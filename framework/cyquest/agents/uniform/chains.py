@@ -6,8 +6,9 @@ from cyquest.agents.anneal import Seekers
 from cyquest.agents.landscape import Landscape
 from cyquest.agents.uniform.common import MOST_STEPS_A_SLOT, Saved, copies, wandered
 from cyquest.agents.uniform.diagnostics import Census, Mixing, verdict
-from cyquest.scoring.batch import Batch
-from cyquest.search.search import Search, Stop
+from cyquest.core.batch import Batch
+from cyquest.search.driver import Stop
+from cyquest.search.search import Search
 
 FIRST_STAGE = 32
 # Burn-in ends with a stage this many correlation times long, and draws are this many apart.
@@ -29,7 +30,7 @@ class Chains(Saved):
         self.census = Census(n, 1)
         if search.saved.get("method") == self.method:
             self.restore(search.saved)
-        search.checkpoint = self.state
+        search.save_with(self.state)
 
     def run(self, max_burn_in: int) -> None:
         search = self._search
@@ -67,7 +68,7 @@ class Chains(Saved):
                 self._step(tune)
                 self.burn_in += 1
                 if not tune:
-                    trial.add(self.states, self._digests(self._batch.moved(self.states)))
+                    trial.add(self.states, self._hashes(self._batch.moved(self.states)))
             time = trial.correlation
             if trial.length >= _SETTLED * time or self.burn_in >= max_burn_in:
                 self.thinning = max(1, min(round(_APART * time), self.burn_in // 16))
@@ -77,10 +78,10 @@ class Chains(Saved):
         for _ in range(self.thinning):
             self._step(tune=False)
         batch = self._batch.moved(self.states)
-        digests = self._digests(batch)
-        self.mixing.add(self.states, digests)
+        hashes = self._hashes(batch)
+        self.mixing.add(self.states, hashes)
         if not self.census.full:
-            self.census.add(digests[:, :1])
+            self.census.add(hashes[:, :1])
         self._search.record(batch)
         if self.mixing.length.bit_count() == 1:
             self._report()
@@ -108,8 +109,8 @@ class Chains(Saved):
             most = MOST_STEPS_A_SLOT * old.shape[1]
             self.steps[which] = min(max(factor * self.steps[which], 2), most)
 
-    def _digests(self, batch: Batch) -> np.ndarray:
-        return self._search.problem.digests(batch, self._search.settings.up_to_symmetry)
+    def _hashes(self, batch: Batch) -> np.ndarray:
+        return self._search.problem.hashes(batch, self._search.settings.up_to_symmetry)
 
     def _report(self) -> None:
         progress, mixing = self._search.progress, self.mixing
@@ -120,7 +121,7 @@ class Chains(Saved):
             doubt = f"the run ended during {stage}"
         elif not doubt and watched < 0.99 * progress.draws:
             doubt = "over 1% of the draws were made before the chains had mixed"
-        progress.notes = {
+        notes = {
             "method": self.method,
             **verdict(doubt, self.census.count(mixing.correlation)),
             "draws": progress.draws,
@@ -130,3 +131,4 @@ class Chains(Saved):
             "burn_in": self.burn_in,
             "thinning": self.thinning,
         }
+        self._search.report(notes)

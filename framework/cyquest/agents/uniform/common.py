@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cyquest.core.batch import Batch
 from cyquest.errors import Unsuitable
-from cyquest.scoring.batch import Batch
 from cyquest.search.search import Search
 
 MOST_STEPS_A_SLOT = 1024

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cyquest.agents.uniform.common import Saved
-from cyquest.scoring.digests import grown
+from cyquest.core.hashes import grown
 
 MIN_DRAWS = 24
 """From each chain, before any verdict."""
@@ -20,7 +20,7 @@ _MIN_MEETINGS = 10
 class Mixing(Saved):
     """Running sums over draws that come one from each chain at a time.
 
-    It watches every slot, and the bytes of a digest, which tell sets of states apart even where
+    It watches every slot, and the bytes of a hash, which tell sets of states apart even where
     all slots average the same. Each figure is that of the worst of them. Each chain is cut in two,
     so that a drift which all of them share counts as disagreement.
     """
@@ -33,8 +33,8 @@ class Mixing(Saved):
         self.changes = np.zeros(chains, np.int64)
         self.last = np.zeros(chains, np.uint64)
 
-    def add(self, states: np.ndarray, digests: np.ndarray) -> None:
-        keys = digests[:, 0].copy()
+    def add(self, states: np.ndarray, hashes: np.ndarray) -> None:
+        keys = hashes[:, 0].copy()
         watched = np.hstack([states, keys.view(np.uint8).reshape(-1, 8)], dtype=float)
         self.sums[0] += watched
         self.squares += np.einsum("ij,ij->j", watched, watched)
@@ -97,7 +97,7 @@ class Census(Saved):
         return self.keys[: self.length].size >= _MOST_KEYS
 
     def add(self, keys: np.ndarray) -> None:
-        """One draw from each chain, as (chains, parts) digests."""
+        """One draw from each chain, as (chains, parts) hashes."""
         self.keys = grown(self.keys, self.length + 1)
         self.keys[self.length] = keys
         self.length += 1

@@ -7,9 +7,10 @@ import numpy as np
 
 from cyquest.agents.uniform.common import MOST_STEPS_A_SLOT, Saved, copies, wandered
 from cyquest.agents.uniform.diagnostics import MIN_DRAWS, Census, Mixing, verdict
-from cyquest.scoring.batch import Batch
-from cyquest.scoring.digests import digest
-from cyquest.search.search import Search, Stop
+from cyquest.core.batch import Batch
+from cyquest.core.hashes import hash_rows
+from cyquest.search.driver import Stop
+from cyquest.search.search import Search
 
 # Rejection is given up if states with this many slots in all hold fewer solutions than this.
 _PILOT_SLOTS, _PILOT_HITS = 1 << 20, 5
@@ -27,7 +28,7 @@ class Rejection(Saved):
         # The sums of 1 / copies and of its square over the hits, and the fewest copies met.
         self.first = self.second = self.fewest = 0.0
         self.restore(search.saved)
-        search.checkpoint = self.state
+        search.save_with(self.state)
 
     def run(self, patient: bool) -> None:
         """Returns only if solutions prove too rare, and never if `patient`."""
@@ -94,7 +95,7 @@ class Rejection(Saved):
             # With one more miss than was seen, a sample that had none does not claim to be exact.
             variance = correlation * (self.second / self.first**2 - 1 / (self.states + 1))
             count = count[0] * self.first / self.states, math.sqrt(count[1] ** 2 + variance)
-        search.progress.notes = {
+        notes = {
             "method": "rejection",
             **verdict(doubt if draws else "no solution was drawn", count),
             "draws": draws,
@@ -102,6 +103,7 @@ class Rejection(Saved):
             **({"r_hat": walks.mixing.r_hat} if walks else {}),
             "acceptance": self.hits / max(self.states, 1),
         }
+        search.report(notes)
 
 
 class Walks(Saved):
@@ -130,7 +132,7 @@ class Walks(Saved):
         rounds += [self._next() for _ in range(wanted - len(rounds))]
         if not self.census.full:
             states = np.concatenate(rounds)
-            keys = np.column_stack([digest(states[:, part])[:, 0] for part in self._parts])
+            keys = np.column_stack([hash_rows(states[:, part])[:, 0] for part in self._parts])
             for round_ in np.split(keys, len(rounds)):
                 self.census.add(round_)
         return np.concatenate(rounds)
@@ -162,6 +164,6 @@ class Walks(Saved):
             elif space.n_moves:
                 states = wandered(search, states, name, self.steps_a_slot * len(space.sizes))
         self.states = states
-        self.mixing.add(states, digest(states))
+        self.mixing.add(states, hash_rows(states))
         search.tick()
         return states

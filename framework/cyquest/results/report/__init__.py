@@ -11,9 +11,9 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from cyquest.contract.registry import registry
 from cyquest.errors import UserError, blame
 from cyquest.files import atomically, to_yaml
+from cyquest.registry import registry
 from cyquest.results.report import comparisons
 from cyquest.results.results import Results, load
 

@@ -29,9 +29,9 @@ def _scramble(x: np.uint64) -> np.uint64:
 
 
 @njit(cache=True, nogil=True)
-def digest_rows(rows: np.ndarray) -> np.ndarray:
-    """A 128-bit digest of each int64 row. Run folders store these: never change the formula."""
-    digests = np.empty((len(rows), 2), np.uint64)
+def hash_int64_rows(rows: np.ndarray) -> np.ndarray:
+    """A 128-bit hash of each int64 row. Run folders store these: never change the formula."""
+    hashes = np.empty((len(rows), 2), np.uint64)
     for row in range(len(rows)):
         high = low = np.uint64(0)
         # Sums of one pseudo-random number for each slot and value, which vectorise.
@@ -39,23 +39,38 @@ def digest_rows(rows: np.ndarray) -> np.ndarray:
             value, place = np.uint64(rows[row, slot]), np.uint64(slot + 1)
             high += _scramble(value + place * np.uint64(0x9E3779B97F4A7C15))
             low += _scramble(_scramble(value) + place * np.uint64(0xD1B54A32D192ED03))
-        digests[row, 0], digests[row, 1] = high, low
-    return digests
+        hashes[row, 0], hashes[row, 1] = high, low
+    return hashes
 
 
 @njit(cache=True, nogil=True)
-def number_digests(
-    table: np.ndarray, known: np.ndarray, size: int, digests: np.ndarray, limit: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Look digests up by linear probing, adding new ones until `size` would pass `limit`."""
-    numbers = np.empty(len(digests), np.int64)
-    new = np.empty(len(digests), np.bool_)
+def _cell(table: np.ndarray, known: np.ndarray, high: np.uint64, low: np.uint64) -> int:
+    """Where a hash is in the table, or else would go, by linear probing."""
     last = len(table) - 1
-    for row in range(len(digests)):
-        high, low = digests[row, 0], digests[row, 1]
-        cell = np.int64(low & np.uint64(last))
-        while table[cell] >= 0 and (known[table[cell], 0] != high or known[table[cell], 1] != low):
-            cell = (cell + 1) & last
+    cell = np.int64(low & np.uint64(last))
+    while table[cell] >= 0 and (known[table[cell], 0] != high or known[table[cell], 1] != low):
+        cell = (cell + 1) & last
+    return int(cell)
+
+
+@njit(cache=True, nogil=True)
+def find_hashes(table: np.ndarray, known: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    numbers = np.empty(len(hashes), np.int64)
+    for row in range(len(hashes)):
+        numbers[row] = table[_cell(table, known, hashes[row, 0], hashes[row, 1])]
+    return numbers
+
+
+@njit(cache=True, nogil=True)
+def number_hashes(
+    table: np.ndarray, known: np.ndarray, size: int, hashes: np.ndarray, limit: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Look hashes up, adding new ones until `size` would pass `limit`."""
+    numbers = np.empty(len(hashes), np.int64)
+    new = np.empty(len(hashes), np.bool_)
+    for row in range(len(hashes)):
+        high, low = hashes[row, 0], hashes[row, 1]
+        cell = _cell(table, known, high, low)
         new[row] = table[cell] < 0
         if new[row]:
             if size >= limit:
@@ -64,6 +79,19 @@ def number_digests(
             size += 1
         numbers[row] = table[cell]
     return numbers, new
+
+
+@njit(cache=True, nogil=True)
+def first_outside(states: np.ndarray, sizes: np.ndarray) -> tuple[int, int]:
+    """The row and slot of the first entry that is not in `range(sizes[slot])`, or -1 twice."""
+    for row in range(len(states)):
+        outside = 0
+        for slot in range(len(sizes)):
+            outside |= int(np.uint32(states[row, slot]) >= np.uint32(sizes[slot]))
+        for slot in range(len(sizes) if outside else 0):
+            if not 0 <= states[row, slot] < sizes[slot]:
+                return row, slot
+    return -1, -1
 
 
 @njit(cache=True, nogil=True)

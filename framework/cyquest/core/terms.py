@@ -4,31 +4,37 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack, overload
 
-from cyquest.contract.parameters import bound
-from cyquest.contract.quantities import Features, Function, Names
+import numpy as np
+
+from cyquest.core.parameters import bound, defaults
+from cyquest.core.quantities import Features, Function, References
 
 UNDECIDED = -1
 """What `holds` returns, in place of 1 or 0, when it can prove neither."""
+
+UNDEFINED = np.ma.masked
+"""What a term returns on a state where it has no value. A batched term returns a masked array."""
 
 
 class TermOptions(TypedDict, total=False):
     """The options of `@constraint` and `@objective`; `Term` describes them."""
 
     batched: bool
-    reads: Names | None
-    requires: Names
+    reads: References
+    requires: References
     weight: float
     penalty: float
     invariant: bool
     score: Function
     holds: Function
     prune: Function
+    rule: Function
     features: Sequence[Features]
-    records: Names
+    records: References
     verify: Function
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """A function that gives a state's raw value, and what the framework may assume about it.
 
@@ -41,7 +47,8 @@ class Term:
         reads: The spaces, or quantities, that it depends on; by default every space. A move in
             another space does not recompute it, and a search that lacks one is refused.
         requires: Constraints that must hold for the term to be defined. They join the search at
-            weight 0 if absent. Where one fails, the fitness gets `-abs(weight) * penalty`.
+            weight 0 if absent, as do those that the quantities in `reads` require. Where the term
+            is not defined, the fitness gets `-abs(weight) * penalty`.
         weight: The default weight.
         penalty: The default penalty; it should exceed any score that the term can give.
         invariant: No automorphism of the polytope changes the value. `up_to_symmetry` needs it.
@@ -49,6 +56,7 @@ class Term:
         holds: A constraint's exact test: true, false or `UNDECIDED`. By default, a score of 1.
         prune: `prune(state, partial)` says which rows of `partial`, the first slots of the space
             being listed, may still lead to a solution. `state` has the spaces listed before it.
+        rule: `rule()` gives an object that a space with a listing of its own knows how to prune by.
         records: Quantities to store with each solution.
         verify: `verify(record)` re-checks an exported solution by independent means, and raises
             `InvalidSolution` if it fails.
@@ -58,16 +66,23 @@ class Term:
     is_constraint: bool
     penalty: float
     batched: bool = False
-    reads: Names | None = None
-    requires: Names = ()
+    reads: References = None
+    requires: References = ()
     weight: float = 1.0
     invariant: bool = False
     score: Function | None = None
     holds: Function | None = None
     prune: Function | None = None
+    rule: Function | None = None
     features: Sequence[Features] = ()
-    records: Names = ()
+    records: References = ()
     verify: Function | None = None
+
+    @property
+    def common_settings(self) -> list[str]:
+        """The settings beside its function's parameters, which win where names are equal."""
+        goals = [] if self.is_constraint else ["target", "min", "max"]
+        return ["weight", "penalty", *(key for key in goals if key not in defaults(self.function))]
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,23 @@ class ActiveTerm:
     weight: float
     penalty: float
     params: dict[str, Any] = field(default_factory=dict)
+    target: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.term.common_settings} | self.params
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """The least and the largest value that a solution may have."""
+        return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
+
+    @property
+    def rule(self) -> Any:
+        """What the term's `rule` gives for its parameters, or None."""
+        return self.term.rule and bound(self.term.rule, self.params)()
 
     @property
     def prune(self) -> Function | None:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from cyquest.contract.spaces import Space
-from cyquest.scoring.kernels import pick_allowed
+from cyquest.core.kernels import first_outside, pick_allowed
+from cyquest.core.spaces import Space
+from cyquest.errors import UserError
 
 
 class ProductSpace:
@@ -61,6 +63,27 @@ class ProductSpace:
         if names not in self._bits:
             self._bits[names] = sum(1 << list(self.spaces).index(name) for name in names)
         return self._bits[names]
+
+    def checked(self, states: Any) -> np.ndarray:
+        """`states` as int32, if they are rows of whole numbers within `sizes`."""
+        try:
+            given = np.asarray(states)
+        except ValueError:
+            given = np.empty(0)
+        if given.ndim != 2 or given.shape[1] != len(self.sizes) or given.dtype.kind not in "biuf":
+            raise UserError(f"states must be rows of {len(self.sizes)} integers")
+        if given.dtype != np.int32:
+            whole = (given >= 0) & (given < 2**31) & (given == np.floor(given))
+            rows = np.where(whole, given, -1).astype(np.int32)
+        else:
+            rows = given
+        row, slot = first_outside(np.array(rows, order="C"), self.sizes)
+        if row >= 0:
+            raise UserError(
+                f"slot {slot} of state {row} is {given[row, slot]}, and must be an integer from 0 "
+                f"to {self.sizes[slot] - 1}"
+            )
+        return rows
 
     def part(self, states: np.ndarray, name: str) -> np.ndarray:
         """One space's slots, as a contiguous read-only array, so kernels compile only once."""

@@ -8,38 +8,38 @@ from cyquest.agents.landscape import Landscape
 _WARM, _KEPT = 0.5, 0.7
 
 
-class Pools:
+class Populations:
     """Each lane's best states since its last restart. No state enters twice in that time.
 
     Attributes:
-        states, merits: (lanes, size, ...). An empty place has the merit -inf.
+        states, ranks: (lanes, size, ...). An empty place has the rank -inf.
         fresh: Set where a state arrives, for the agent to clear.
     """
 
     def __init__(self, landscape: Landscape, n: int, size: int, stall: float) -> None:
-        """`stall` is how many states a pool may be offered in vain, for each allowed move."""
+        """`stall` is how many states a population may be offered in vain, for each allowed move."""
         self._landscape, self._stall = landscape, stall
         self.states = np.zeros((n, size, len(landscape.space.sizes)), np.int32)
-        self.merits = np.full((n, size), -np.inf)
+        self.ranks = np.full((n, size), -np.inf)
         self.fresh = np.zeros((n, size), bool)
         self._arrivals = np.zeros((n, size), np.int64)
         self._lives = np.arange(n)
         self._best, self._idle, self._limits = np.zeros((3, n))
         self._clock = 0
 
-    def ranked(self) -> np.ndarray:
+    def order(self) -> np.ndarray:
         """Each lane's places, best first. Ties go to the newest, so plateaus are crossed."""
-        return np.lexsort((-self._arrivals, -self.merits))
+        return np.lexsort((-self._arrivals, -self.ranks))
 
     def restart(self, count: int) -> None:
-        """Give `count` new states to each pool that is empty or has stalled."""
+        """Give `count` new states to each population that is empty or has stalled."""
         landscape = self._landscape
-        lanes = np.flatnonzero((self._idle >= self._limits) | (self.merits.max(1) == -np.inf))
+        lanes = np.flatnonzero((self._idle >= self._limits) | (self.ranks.max(1) == -np.inf))
         if not len(lanes):
             return
         resumed = not self._clock and landscape.best is not None
         self._lives[lanes] += len(self._lives)
-        self.merits[lanes] = self._best[lanes] = -np.inf
+        self.ranks[lanes] = self._best[lanes] = -np.inf
         states = landscape.starts(len(lanes) * count)
         if resumed:
             states[:1] = landscape.best
@@ -56,20 +56,20 @@ class Pools:
         """Score states (lanes, count, slots), and put them in place of each lane's worst."""
         landscape, count = self._landscape, states.shape[1]
         flat, owners = states.reshape(len(lanes) * count, -1), lanes.repeat(count)
-        merits, novel = np.full(len(flat), -np.inf), np.zeros(len(flat), bool)
+        ranks, novel = np.full(len(flat), -np.inf), np.zeros(len(flat), bool)
         if len(rows := np.flatnonzero(landscape.unvisited(flat, self._lives[owners]))):
-            merits[rows] = landscape.merits(flat[rows], owners[rows], step)
+            ranks[rows] = landscape.ranks(flat[rows], owners[rows], step)
             if not landscape.optimising:
                 # Near a new solution there may be more; near a known one they were looked for.
-                novel[rows] = landscape.search.novel
-                merits[rows[landscape.solved & ~novel[rows]]] = -np.inf
+                novel[rows] = landscape.novel
+                ranks[rows[landscape.solved & ~novel[rows]]] = -np.inf
         else:
             # In a space that is used up, the budget must still run out.
-            landscape.merits(flat, owners, step)
-        offered = merits.reshape(-1, count)
-        places = lanes[:, None], self.ranked()[lanes, -count:]
+            landscape.ranks(flat, owners, step)
+        offered = ranks.reshape(-1, count)
+        places = lanes[:, None], self.order()[lanes, -count:]
         self._clock += 1
-        self.states[places], self.merits[places] = states, offered
+        self.states[places], self.ranks[places] = states, offered
         self.fresh[places], self._arrivals[places] = True, self._clock
         better = (offered.max(1) > self._best[lanes]) | novel.reshape(-1, count).any(1)
         self._idle[lanes] = np.where(better, 0, self._idle[lanes] + count)

@@ -5,23 +5,27 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pluggy
 
-from cyquest.contract import hookspecs
-from cyquest.contract.parameters import unknown
-from cyquest.contract.quantities import Quantity
-from cyquest.contract.spaces import Space
-from cyquest.contract.terms import Term
+from cyquest import hookspecs
+from cyquest.core.composition import USER
+from cyquest.core.parameters import unknown
+from cyquest.core.quantities import Quantity
+from cyquest.core.spaces import Space
+from cyquest.core.terms import Term
 from cyquest.errors import UserError, one_line
 from cyquest.files import absolute
 
 _HOW_TO_LOAD = "(a plugin must be installed, or named in CYQUEST_PLUGINS)"
+_BUILT_IN = "cyquest:"
 _HOOKS = {
     "search": "cyquest_searches",
     "term": "cyquest_terms",
@@ -42,6 +46,8 @@ class Registry:
         self._manager = pluggy.PluginManager("cyquest")
         self._manager.add_hookspecs(hookspecs)
         self._entries: dict[str, dict[str, dict[str, Any]]] = {k: defaultdict(dict) for k in _HOOKS}
+        self._origins: dict[int, tuple[str, str]] = {}
+        self._ever_registered: list[Any] = []  # keeps the ids in `_origins` from being reused
         self.broken: list[str] = []
 
     def load_all(self) -> None:
@@ -55,6 +61,8 @@ class Registry:
         if files := [absolute(name) for name in named if name]:
             # A sweep's workers inherit this, and may start in another folder.
             os.environ["CYQUEST_PLUGINS"] = os.pathsep.join(files)
+            # The files may import each other, and their neighbours.
+            sys.path += {str(Path(file).parent) for file in files} - set(sys.path)
             loaders |= {file: partial(_module_in, file) for file in files}
         for provider, load in loaders.items():
             try:
@@ -79,14 +87,37 @@ class Registry:
             self._manager.unregister(plugin)
         for kind, name, value in provided:
             self._entries[kind][name][provider] = value
+            # An object that is registered under two names goes by the first.
+            if self._origins.get(id(value), (name, ""))[1] != provider:
+                self._origins[id(value)] = name, provider
+            self._ever_registered.append(value)
 
-    def get(self, kind: str, name: str) -> Any:
+    def get(self, kind: str, name: str, asker: object = None) -> Any:
+        """What is registered under a name.
+
+        A plugin's quantity may have the name of a built-in one. It is then the one that the user's
+        settings and other plugins mean, while cyquest's own plugins go on reading theirs.
+
+        Args:
+            asker: The term, quantity or space's class that uses the name, or `USER`.
+        """
         providers = self._entries[kind].get(name)
         if not providers:
             raise UserError(f"{unknown(kind, name, self._entries[kind])} {_HOW_TO_LOAD}")
+        if kind == "quantity" and len(providers) > 1:
+            _, own = self._origins.get(id(asker), ("", "" if asker is USER else _BUILT_IN))
+            if own in providers:
+                return providers[own]
+            built_in = own.startswith(_BUILT_IN)
+            side = {by: q for by, q in providers.items() if by.startswith(_BUILT_IN) == built_in}
+            providers = side or providers
         if len(providers) > 1:
             raise UserError(_clash(kind, name, providers))
         return next(iter(providers.values()))
+
+    def name_of(self, registered: Term | Quantity) -> str:
+        """The name of a term or a quantity. One that no hook returns goes by its function's."""
+        return self._origins.get(id(registered), (registered.function.__name__,))[0]
 
     def providers(self, kind: str) -> dict[str, dict[str, Any]]:
         """For each name, what each provider registered under it."""
@@ -97,7 +128,7 @@ class Registry:
             _clash(kind, name, providers)
             for kind, entries in self._entries.items()
             for name, providers in entries.items()
-            if len(providers) > 1
+            if sum(kind != "quantity" or not by.startswith(_BUILT_IN) for by in providers) > 1
         ]
 
 
@@ -115,7 +146,12 @@ def register(plugin: object) -> None:
 
 
 def _module_in(file: str) -> ModuleType:
-    module = ModuleType(f"cyquest_file_{Path(file).stem}")
+    """The module in a file: the one that `import` gives, unless its name is taken."""
+    name = Path(file).stem
+    found = find_spec(name) if name.isidentifier() and name != "__main__" else None
+    if found and found.origin and Path(found.origin).resolve() == Path(file).resolve():
+        return import_module(name)
+    module = ModuleType(f"cyquest_file_{name}")
     module.__file__ = file
     sys.modules[module.__name__] = module
     SourceFileLoader(module.__name__, file).exec_module(module)

@@ -4,19 +4,16 @@ A plugin is a module with `@cyquest.hookimpl` functions, named in the entry poin
 Each hook returns a dictionary from names to what it registers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import pluggy
 
-if TYPE_CHECKING:
-    from cyquest.contract.agents import Agent
-    from cyquest.contract.quantities import Function, Quantity
-    from cyquest.contract.spaces import Space
-    from cyquest.contract.terms import Term
+from cyquest.core.agents import Agent
+from cyquest.core.quantities import Function, Quantity
+from cyquest.core.spaces import Space
+from cyquest.core.terms import Term
 
 T = TypeVar("T")
 

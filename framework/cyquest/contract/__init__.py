@@ -1,1 +1,0 @@
-"""What plugins write, and how it is found. Nothing here runs a search."""

@@ -1,0 +1,88 @@
+"""Quantities: data derived from a state. Lazy, cached by the parts they read, read-only."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack, overload
+
+Function = Callable[..., Any]
+
+References = Any
+"""One space, quantity or term, or a sequence of them. Each is a name, or the object itself."""
+
+
+def several(references: References) -> tuple[Any, ...]:
+    return tuple(references) if isinstance(references, list | tuple | set) else (references,)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Numbers that describe each move of one space, for agents that learn.
+
+    `function(batch)` returns an array (states, the space's moves, len(names)) with entries of
+    order one. It may name parameters of its term, and `weight`. It must not score neighbours
+    exactly, as no budget would count that. Where a required constraint fails, all are zero.
+    """
+
+    space: str
+    names: tuple[str, ...]
+    function: Function
+
+
+class QuantityOptions(TypedDict, total=False):
+    """The options of `@quantity`; `Quantity` describes them."""
+
+    batched: bool
+    reads: References
+    requires: References
+    key: Function
+    features: Sequence[Features]
+    finish: Function
+    verify: Function
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """A function of a state, read as `state[name]`, or as `state[quantity]` by whoever imports it.
+
+    The function's keyword parameters become `quantities.NAME.*`, and `key` and `verify` receive
+    those that they name. `quantities.NAME.provider=OTHER` makes every reader get the quantity
+    OTHER in its place.
+
+    Attributes:
+        batched: The function takes a `Batch` and returns a new array with one row for each state,
+            or a named tuple of such arrays. Otherwise it takes a `State` and returns anything;
+            recent results are remembered, and a batch gives them as an object array.
+        reads: The spaces, or quantities, that it depends on; by default every space. Reading
+            another space is an error. With `()` it is a constant of the polytope: it takes a
+            `State`, is computed once, and a batch gives that one value.
+        requires: Constraints that must hold for it to be defined. A term that reads it where
+            they fail gets its penalty.
+        key: A cache key of its own. `key(batch)` gives integers (states, width), or (states, items,
+            width) for several values a state, which must fix the value. The function is then
+            called as `function(batch, keys)` on the keys not met before, where row i of `batch`
+            is a state that has `keys[i]`, and returns one row for each key. Quantities with the
+            same function and settings share the cache.
+        features: Given to learners when an active term names this quantity in `reads`.
+        finish: `finish(record)` completes an exported record in place, if this quantity is
+            recorded. It runs on export, on plain lists and numbers, with no search at hand.
+        verify: `verify(record)` re-checks the recorded value by independent means, and raises
+            `InvalidSolution` if it fails.
+    """
+
+    function: Function
+    batched: bool = False
+    reads: References = None
+    requires: References = ()
+    key: Function | None = None
+    features: Sequence[Features] = ()
+    finish: Function | None = None
+    verify: Function | None = None
+
+
+@overload
+def quantity(function: Function, /) -> Quantity: ...
+@overload
+def quantity(**options: Unpack[QuantityOptions]) -> Callable[[Function], Quantity]: ...
+def quantity(function: Function | None = None, /, **options: Any) -> Any:
+    """Make a `Quantity` of a function."""
+    return Quantity(function, **options) if function else lambda later: Quantity(later, **options)
