@@ -23,7 +23,7 @@ from scipy.stats import spearmanr
 import cyquest
 from common import ladder, print_header, print_row, timed
 from cyquest_plugins.polytopes import Polytope, named
-from cyquest_plugins.triangulations.heights import finish
+from cyquest_plugins.triangulations.lifting import finish
 from cyquest_plugins.triangulations.verify import to_cytools
 from peers import tip_volume
 from regularity import regular_starts

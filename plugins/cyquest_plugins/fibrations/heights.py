@@ -6,7 +6,7 @@ import numpy as np
 
 from cyquest import UserError
 from cyquest_plugins.triangulations import lifter_of
-from cyquest_plugins.triangulations.heights import NOISE_BITS
+from cyquest_plugins.triangulations.lifting import NOISE_BITS
 
 from . import fans
 from .kernels import Ints

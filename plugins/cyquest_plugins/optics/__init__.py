@@ -1,5 +1,7 @@
 """Fermat's principle: the quickest path of light through parallel slabs."""
 
-from .slabs import Slabs
+from .quantities import path, slabs, snell
+from .refraction import Slabs
+from .terms import fermat_time
 
-__all__ = ["Slabs"]
+__all__ = ["Slabs", "fermat_time", "path", "slabs", "snell"]

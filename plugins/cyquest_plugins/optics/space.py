@@ -9,7 +9,7 @@ import numpy as np
 
 import cyquest
 
-from .slabs import Slabs
+from .refraction import Slabs
 
 MAX_SLABS = 100
 # Indices and widths lie between the inverse of this and this, and heights within it.

@@ -9,7 +9,7 @@ import numpy as np
 
 import cyquest
 
-from .heights import lifter_of
+from .lifting import lifter_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

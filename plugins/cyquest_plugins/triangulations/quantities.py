@@ -4,7 +4,7 @@ import numpy as np
 
 import cyquest
 
-from .heights import Lifter, finish
+from .lifting import Lifter, finish
 from .solver import Certificate, Solver
 from .space import TriangulationSpace
 

@@ -6,7 +6,7 @@ import pytest
 
 import cyquest
 from cyquest_plugins.polytopes import Polytope
-from cyquest_plugins.triangulations.heights import finish
+from cyquest_plugins.triangulations.lifting import finish
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,9 @@ import pytest
 
 import cyquest
 from cyquest_plugins.polytopes import Polytope
-from cyquest_plugins.triangulations import heights as heights_module
-from cyquest_plugins.triangulations import lifter_of
+from cyquest_plugins.triangulations import lifter_of, lifting
 from cyquest_plugins.triangulations.figures import two_faces
-from cyquest_plugins.triangulations.heights import NOISE_BITS, finish
+from cyquest_plugins.triangulations.lifting import NOISE_BITS, finish
 from cyquest_plugins.triangulations.verify import checked_simplices, to_cytools
 
 HOLLOW = [[2, -1, 1], [-1, 2, 1], [-1, -1, 1], [0, 0, -1]]
@@ -139,8 +138,8 @@ def test_the_figure_draws_every_edge_of_a_face():
 def test_heights_of_any_size_are_finished(record, bits, monkeypatch):
     """As in a thin cone, whose smallest heights are large."""
     certificate = [height >> 16 << bits for height in record["heights"]]
-    monkeypatch.setattr(heights_module, "_certificates", lambda *_: iter([certificate]))
+    monkeypatch.setattr(lifting, "_certificates", lambda *_: iter([certificate]))
     record = record | {"heights": [0] * len(certificate)}
-    heights_module.finish(record)
+    lifting.finish(record)
     assert max(record["heights"]) >> bits + 16
     assert to_cytools(record).is_fine()
