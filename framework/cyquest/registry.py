@@ -119,6 +119,10 @@ class Registry:
         """The name of a term or a quantity. One that no hook returns goes by its function's."""
         return self._origins.get(id(registered), (registered.function.__name__,))[0]
 
+    def is_built_in(self, registered: object) -> bool:
+        """Whether one of cyquest's own plugins registered this term, quantity or space."""
+        return self._origins.get(id(registered), ("", ""))[1].startswith(_BUILT_IN)
+
     def providers(self, kind: str) -> dict[str, dict[str, Any]]:
         """For each name, what each provider registered under it."""
         return self._entries[kind]

@@ -37,6 +37,7 @@ class QuantityOptions(TypedDict, total=False):
     key: Function
     features: Sequence[Features]
     finish: Function
+    finished: Function
     verify: Function
 
 
@@ -65,8 +66,12 @@ class Quantity:
         features: Given to learners when an active term names this quantity in `reads`.
         finish: `finish(record)` completes an exported record in place, if this quantity is
             recorded. It runs on export, on plain lists and numbers, with no search at hand.
+        finished: `finished(columns)` says which of many records of one polytope `finish` would not
+            change, so that they are exported in bulk. `columns` has an array with a row for
+            each record under each numeric quantity's name, and the constants as plain lists.
         verify: `verify(record)` re-checks the recorded value by independent means, and raises
-            `InvalidSolution` if it fails.
+            `InvalidSolution` if it fails. Like a term's, it may also name `terms` and `quantities`,
+            which are those sections of the run's settings.
     """
 
     function: Function
@@ -76,6 +81,7 @@ class Quantity:
     key: Function | None = None
     features: Sequence[Features] = ()
     finish: Function | None = None
+    finished: Function | None = None
     verify: Function | None = None
 
 

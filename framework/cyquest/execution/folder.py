@@ -20,9 +20,9 @@ import yaml
 
 from cyquest.errors import UserError
 from cyquest.execution import tables
+from cyquest.execution.migrations import FORMAT, migrated
 from cyquest.search.budget import Progress
 
-FORMAT = 1
 PLAN = "sweep.json"
 
 TABLES = ("polytopes", "solutions", "undecided", "draws", "progress")
@@ -37,12 +37,16 @@ class RunFolder:
     def exists(self) -> bool:
         return (self.path / "run.json").is_file()
 
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return json.loads((self.path / "run.json").read_text("utf-8"))
+
     @cached_property
     def config(self) -> dict[str, Any]:
-        version = json.loads((self.path / "run.json").read_text("utf-8"))["format"]
+        version = self.manifest["format"]
         if version > FORMAT:
             raise UserError(f"{self.path} has format {version}; upgrade cyquest to read it")
-        return yaml.safe_load((self.path / "config.yaml").read_text("utf-8"))
+        return migrated(yaml.safe_load((self.path / "config.yaml").read_text("utf-8")), version)
 
     @property
     def summary(self) -> dict[str, Any]:

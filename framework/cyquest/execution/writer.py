@@ -12,7 +12,8 @@ import numpy as np
 from cyquest.core.computations import boxed
 from cyquest.errors import FatalError
 from cyquest.execution import tables
-from cyquest.execution.folder import FORMAT, TABLES, RunFolder
+from cyquest.execution.folder import TABLES, RunFolder
+from cyquest.execution.migrations import FORMAT
 from cyquest.files import Json, atomically, to_json, to_yaml
 from cyquest.search.archive import Columns
 
@@ -124,6 +125,9 @@ class Writer:
                 self._write("summary.json", to_json(self._summary(), indent=2))
                 # Last, since this file is what makes the folder a run.
                 self._write("run.json", to_json({"format": FORMAT, "versions": _versions()}, 2))
+            elif (manifest := self.folder.manifest)["format"] < FORMAT:
+                raised = {"format": FORMAT, "first_format": manifest["format"]}
+                self._write("run.json", to_json(manifest | raised, 2))
         except filelock.Timeout:
             raise FatalError(f"another process is writing to {path}") from None
         except BaseException as error:

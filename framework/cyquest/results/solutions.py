@@ -11,13 +11,16 @@ import numpy as np
 from pydantic_core import from_json
 
 from cyquest.core.hashes import HashSet, hash_rows
+from cyquest.core.quantities import Quantity
 from cyquest.execution import tables
 from cyquest.execution.folder import RunFolder
 from cyquest.files import to_json
 from cyquest.registry import registry
+from cyquest.results.plugins import recorded_quantities
 from cyquest.search.archive import Columns
 
-_INTERNAL = ("key0", "key1", "evaluation", "state")
+_RUN = ".run"
+_INTERNAL = ("key0", "key1", "evaluation", "state", _RUN)
 # Solutions are turned into lists a few at a time, but fetched from each part in bulk.
 _CONVERTED, _FETCHED = 512, 65_536
 
@@ -44,7 +47,7 @@ class Solutions(Sequence[Solution]):
         return len(self._index["row"])
 
     def __iter__(self) -> Iterator[Solution]:
-        return (self.finished(stored) for stored in self.stored(np.arange(len(self))))
+        return map(self.finished, self.stored(np.arange(len(self))))
 
     @overload
     def __getitem__(self, where: int) -> Solution: ...
@@ -95,10 +98,9 @@ class Solutions(Sequence[Solution]):
                 run, row = self._parts[part][0], next(streams[part])
                 # Through text, since each solution must have lists of its own.
                 constants = from_json(self._constants(run, row["polytope"]))
-                yield {"polytope": 0, **constants, **row, "draws": draws}
+                yield {"polytope": 0, **constants, **row, "draws": draws, _RUN: run}
 
-    @staticmethod
-    def finished(row: dict[str, Any]) -> Solution:
+    def finished(self, row: dict[str, Any]) -> Solution:
         """The exported form of a stored row."""
         solution, values = Solution(), {}
         for name, value in row.items():
@@ -107,12 +109,16 @@ class Solutions(Sequence[Solution]):
             elif name not in _INTERNAL and not name.startswith("scores."):
                 solution[name] = value
         solution["values"] = values
-        quantities = registry().providers("quantity")
+        quantities = self._quantities[row[_RUN]]
         for name in list(solution):
             defined = name in quantities and solution.get(name) is not None
-            if defined and (finish := registry().get("quantity", name).finish):
+            if defined and (finish := quantities[name].finish):
                 finish(solution)
         return solution
+
+    @cached_property
+    def _quantities(self) -> list[dict[str, Quantity]]:
+        return [recorded_quantities(folder) for folder in self._folders]
 
     def _constants_as_json(self, run: int, polytope: int) -> str:
         return to_json(self._headers[run][polytope]["constants"])

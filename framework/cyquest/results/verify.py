@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cyquest.core.parameters import bound
 from cyquest.errors import DamagedFile, UserError, one_line
-from cyquest.registry import registry
+from cyquest.results.plugins import Verifiers, composition_of
 from cyquest.results.results import Results
 
 
@@ -32,13 +31,9 @@ class Verification:
                 yield str(error)
 
     def _failures(self, run: Results) -> Iterator[str]:
-        checks = {}
-        for name, params in run.config["terms"].items():
-            if verify := registry().get("term", name).verify:
-                checks[name] = bound(verify, params)
-                self.verified_terms.add(name)
-            else:
-                self.unverified_terms.add(name)
+        checks = Verifiers(composition_of(run.config))
+        self.verified_terms.update(checks.terms)
+        self.unverified_terms.update(checks.unverified)
 
         solutions = run.solutions
         if len(solutions) != (expected := run.summary["solutions"]):
@@ -51,8 +46,8 @@ class Verification:
             stage = "its stored form"
             try:
                 solution = solutions.finished(stored)
-                for stage in checks:
-                    checks[stage](solution)
+                for stage, check in checks.of(stored):  # noqa: B007
+                    check(solution)
             except Exception as error:
                 # A damaged record can break a verifier in any way, and that too is a failure.
                 kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "

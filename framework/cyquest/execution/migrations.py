@@ -1,0 +1,21 @@
+"""Brings the settings of a folder that an earlier release wrote up to the present format."""
+
+import copy
+from typing import Any
+
+FORMAT = 2
+
+Config = dict[str, Any]
+
+
+def migrated(config: Config, version: int) -> Config:
+    """The settings that mean today what `config` meant in a folder of format `version`."""
+    config = copy.deepcopy(config)
+    if version == 1:
+        _from_format_1(config)
+    return config
+
+
+def _from_format_1(config: Config) -> None:
+    """Each step must leave migrated settings alone: a kill can come before the format is raised."""
+    config.setdefault("quantities", {})
