@@ -153,6 +153,11 @@ class Polytope:
         return dual_points @ self.reduced_points[self._vertex_indices].T == -1
 
     @property
+    def dual_point_count(self) -> int:
+        """The number of lattice points of the dual polytope."""
+        return len(self._dual_incidence)
+
+    @property
     def _mirror_picard_rank(self) -> int:
         return _picard_rank(self._dual_incidence, self.reduced_points[self._vertex_indices])
 

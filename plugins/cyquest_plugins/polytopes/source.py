@@ -11,7 +11,7 @@ from cyquest import UserError
 from . import lattice
 from .catalogue import CATALOGUES, vertices_of
 from .polytope import Polytope
-from .readers import Record, read_records
+from .readers import Record, Written, read_records, stated
 from .readers.lists import parse
 from .readers.record import plain
 
@@ -31,8 +31,9 @@ def select(
         file: A file of one or many polytopes.
         vertices: Lattice points, or a CYTools polytope.
         index: Take only this polytope, counting from 0.
-        dual: Whether to take the dual of what is written. By default only weight systems and
-            Kreuzer-Skarke records are dualised, since they describe the M lattice.
+        dual: Whether to take the dual of what is written. By default the Hodge numbers and counts
+            that a record states decide. Where they do not, only weight systems and Kreuzer-Skarke
+            records are dualised, since they describe the M lattice.
         shard: `k/n` takes the indices that equal k modulo n.
     """
     if file is not None and vertices is not None:
@@ -50,7 +51,7 @@ def select(
     elif name in CATALOGUES:
         origin, records, name = name, read_records(CATALOGUES[name]), None
     else:
-        origin, records = name, iter([Record("", vertices_of(name).copy)])
+        origin, records = name, iter([Record("", partial(Written, vertices_of(name)))])
 
     count = 0
     for count, record in enumerate(records, 1):
@@ -76,17 +77,38 @@ def _shard(shard: str | None) -> tuple[int, int]:
     return int(match[1]) % int(match[2]), int(match[2])
 
 
-def _given(vertices: Any) -> object:
-    return parse(plain(vertices)) if isinstance(vertices, str) else vertices
+def _given(vertices: Any) -> Written:
+    return parse(plain(vertices)) if isinstance(vertices, str) else Written(vertices)
+
+
+def _in_lattice(written: Written, dual: bool, name: str | None) -> Polytope:
+    if not dual:
+        return Polytope(written.points, name)
+    vertices = lattice.dual_vertices(lattice.as_points(written.points))
+    return Polytope(vertices, name and f"dual of {name}")
+
+
+def _as_stated(written: Written, notes: str, name: str | None) -> Polytope:
+    """The polytope or its dual, whichever has the numbers that the record states."""
+    numbers = stated.in_text(notes) | dict(written.stated)
+    usual = written.in_m_lattice or {"M points", "N points"} <= set(numbers)
+    faults = {}
+    for dual in usual, not usual:
+        polytope = _in_lattice(written, dual, name)
+        if not (fault := stated.contradiction(numbers, polytope, dual)):
+            return polytope
+        faults[dual] = fault
+    raise UserError(
+        f"the record's own numbers fit neither lattice: as written it has {faults[False]}, and "
+        f"dualised {faults[True]}; correct it, or choose with polytope.dual"
+    )
 
 
 def _load(origin: str, record: Record, dual: bool | None, name: str | None) -> Polytope:
     try:
-        points = record.read()
-        if record.in_m_lattice if dual is None else dual:
-            points = lattice.dual_vertices(lattice.as_points(points))
-            name = name and f"dual of {name}"
-        return Polytope(points, name)
+        if dual is None:
+            return _as_stated(record.read(), record.notes, name)
+        return _in_lattice(record.read(), dual, name)
     except UserError as error:
         place = f"{origin}, {record.place}" if record.place else origin
         raise UserError(f"{place}: {error}") from None

@@ -204,7 +204,14 @@ def test_a_file_that_breaks_off_fails_in_every_shard(read):
             "point or the columns' labels",
         ),
         (str(ROWS)[:-1], "truncated"),
-        (f"{ROWS}, {QUINTIC}", "expected a list of points"),
+        (str([*ROWS, 7]), "expected a list of points"),
+        (matrix([*ROWS, *QUINTIC]), "joined at line 6"),
+        ("1 1 2 2 6", "degree is missing"),
+        ("M:376 5 N:10 5 H:2,272 [-540]", "no matrix below"),
+        ("h11 = 3\n" + matrix(ROWS), "it has h11 = 2, not 3, and dualised h11 = 272"),
+        (kreuzer_skarke(QUINTIC), "fit neither lattice"),
+        ("5 1 1 1 1 1 H:2,272", "fit neither lattice"),
+        (json.dumps({"vertices": ROWS, "point_count": 376}), "points = 10, not 376"),
         (mathematica(ROWS).replace("-6", "-13/2"), "'-13/2' in row 5"),
         ('{"polytopes": []}', "no field 'vertices'"),
         ("19 1 1 1 6 9", "degree 19 is not the sum"),
@@ -231,7 +238,8 @@ def test_the_lattice_rule_and_its_override(read):
     for content in record, "18 1 1 1 6 9":
         assert read(content) == read(content, dual=True) == [(2, 272)]
         assert read(content, dual=False) == [(272, 2)]
-    assert read(record.replace("M:376 5 N:10 5", "")) == [(272, 2)]
+    assert read(record.replace("M:376 5 N:10 5", "")) == [(2, 272)]
+    assert read(record.replace("M:376 5 N:10 5 H:2,272 [-540]", "")) == [(272, 2)]
     assert read(matrix(ROWS), dual=True) == [(272, 2)]
 
 

@@ -5,19 +5,21 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO, cast
 
 from cyquest import UserError
 
-from . import arrays, lists, tables, weights
-from .record import COMMENT, Record, failure, plain
+from . import arrays, blocks, columns, weights
+from .lists import Lists
+from .record import Line, Record, Written, failure, lines_of
 
-__all__ = ["Record", "read_records"]
+__all__ = ["Record", "Written", "read_records"]
 
-_HEAD_CHARACTERS = 2**16
+_HEAD_LINES, _HEAD_CHARACTERS = 50, 2**16
 # What gzip, csv, NumPy and pyarrow raise on a damaged file.
 _FAULTS = (UserError, OSError, EOFError, ValueError, SyntaxError, TokenError, csv.Error, zlib.error)
 
@@ -52,7 +54,7 @@ def _read(path: Path) -> Iterator[Record]:
         else:
             # Titles in another encoding do no harm, and a damaged number is reported as one.
             text = stack.enter_context(io.TextIOWrapper(stream, "utf-8-sig", "replace"))
-            yield from _read_text(text, ".jsonl" in path.name.lower())
+            yield from _read_text(text)
 
 
 def _magic(stream: BinaryIO) -> bytes:
@@ -61,12 +63,12 @@ def _magic(stream: BinaryIO) -> bytes:
     return start
 
 
-def _read_text(text: io.TextIOWrapper, named_jsonl: bool) -> Iterator[Record]:
-    head = COMMENT.sub("", plain(text.read(_HEAD_CHARACTERS)))
+def _read_text(text: io.TextIOWrapper) -> Iterator[Record]:
+    head = list(islice(lines_of(io.StringIO(text.read(_HEAD_CHARACTERS))), _HEAD_LINES))
     text.seek(0)
-    depth = lists.record_depth(head)
-    if depth is None:
-        return weights.read(text) if weights.holds_weights(head) else tables.read(text)
-    if lists.one_a_line(head) or (named_jsonl and not head.lstrip().startswith("[")):
-        return lists.read_lines(text)
-    return lists.read_nested(text, depth)
+    if heading := columns.heading(head):
+        return columns.read(lines_of(text), *heading)
+    plain_lines: list[Line] = []
+    with suppress(UserError):  # the head may end inside a list
+        plain_lines += (item for item in Lists().split(head) if isinstance(item, Line))
+    return blocks.read(Lists().split(lines_of(text)), weights.are_most(plain_lines))

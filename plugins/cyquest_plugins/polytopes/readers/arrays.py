@@ -10,8 +10,9 @@ import numpy as np
 from cyquest import UserError
 
 from .. import lattice
-from .lists import field_of_points, parse
-from .record import Record
+from . import stated
+from .lists import field_of_points, from_fields
+from .record import Record, Written
 
 _MAX_ENTRIES = lattice.MAX_POINTS * max(lattice.DIMENSIONS)
 
@@ -40,7 +41,7 @@ def read_npy(stream: BinaryIO) -> Iterator[Record]:
         if len(data) < entries * dtype.itemsize:
             raise UserError(f"the file is truncated in matrix {index}")
         matrix = np.frombuffer(data, dtype).reshape(shape[-2:], order="F" if fortran else "C")
-        yield Record(f"matrix {index}", matrix.tolist)
+        yield Record(f"matrix {index}", partial(Written, matrix))
 
 
 def read_parquet(stream: BinaryIO) -> Iterator[Record]:
@@ -54,14 +55,17 @@ def read_parquet(stream: BinaryIO) -> Iterator[Record]:
         if file.metadata.num_rows > lattice.MAX_POINTS:
             raise UserError(f"the table is past the limit of {lattice.MAX_POINTS:,} points")
         table = file.read([name for name in schema.names if not name.startswith("__index_")])
-        rows = list(zip(*table.to_pydict().values(), strict=True))
-        yield Record("the table", rows.copy)
+        columns = table.to_pydict()
+        fields = {name: columns.pop(name) for name in list(columns) if stated.field_name(name)}
+        rows = list(zip(*columns.values(), strict=True))
+        first = stated.in_fields({name: cells[0] for name, cells in fields.items() if cells})
+        yield Record("the table", partial(Written, rows, stated=first))
         return
-    batches = file.iter_batches(1024, columns=[field_of_points(schema.names)], use_threads=False)
-    for index, cell in enumerate(cell for batch in batches for cell in batch[0]):
-        yield Record(f"row {index}", partial(_cell, cell))
+    names = [field_of_points(schema.names), *filter(stated.field_name, schema.names)]
+    batches = file.iter_batches(1024, columns=names, use_threads=False)
+    for index, row in enumerate(row for batch in batches for row in batch.to_struct_array()):
+        yield Record(f"row {index}", partial(_row, row))
 
 
-def _cell(scalar: Any) -> object:
-    value = scalar.as_py()
-    return parse(value) if isinstance(value, str) else value
+def _row(scalar: Any) -> Written:
+    return from_fields(scalar.as_py())

@@ -2,113 +2,159 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import partial
-from typing import TextIO
+from itertools import islice, tee
+from typing import Any
 
 from cyquest import UserError
 
+from . import stated
 from .record import (
     COMMENT,
     MAX_RECORD_CHARACTERS,
     ROW,
+    Line,
     Record,
+    Written,
     integers,
-    pieces,
+    longest_run,
     span,
-    whole_lines,
 )
 
-FIELDS = ("vertices", "verts", "points")
+# DVERTS and NVERTS are the dual and the Newton polytope in the database of arXiv:1411.1418.
+FIELDS = ("vertices", "verts", "dverts", "nverts", "points")
 
 _OBJECT = re.compile(r"""\{\s*["']""")
-_START = re.compile(rf"{_OBJECT.pattern}|[\[({{]\s*(?!{_OBJECT.pattern})[\[({{]\s*[-+\"]?\w")
+# A list whose first item is a row of numbers, and not of a label and a list.
+_START = re.compile(
+    rf"""{_OBJECT.pattern}|[\[({{]\s*[\[({{]\s*"?[-+]?\.?\d(?![^\[\](){{}}]*[\[({{])"""
+)
 _MATRIX = re.compile(rf"[\[({{]((?:[\s,]*{ROW.pattern})*)[\s,]*[\])}}]")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([-\d.]+)\)")
-_TOKEN = re.compile(r'\(\*|\*\)|\\.|["\[\](){}#]|^\s*//')
+_BRACKET = re.compile(r"[\[\](){}]")
+_TOKEN = re.compile(r'\(\*|\*\)|\\.|["\[\](){}]|(?<!\S)(?:#|//)')
+_LOOK_AHEAD = 256
 
 
-def record_depth(head: str) -> int | None:
-    """How many brackets are open around each polytope, or None if the text is no nested list."""
-    start = _START.search(head)
-    return None if start is None else _depth(head[: start.start()])
+class Lists:
+    """Finds the polytopes that are written as nested lists, however they fall on lines."""
 
+    def __init__(self) -> None:
+        self._around = self._depth = 0  # the open brackets outside a polytope, and inside one
+        self._first = self._on_line = 0
+        self._held = self._label = self._closer = ""
+        self._found = False
 
-def one_a_line(head: str) -> bool:
-    """Whether the text starts with a line that is a whole polytope and nothing else."""
-    line = head.lstrip().partition("\n")[0]
-    return bool(_START.match(line)) and _depth(line) == 0
+    def split(self, lines: Iterable[Line]) -> Iterator[Record | Line]:
+        """Each list as a record, and all other text as it is."""
+        upcoming, number = tee(lines, 1)[0], 0
+        for number, text in upcoming:
+            if self._depth and text[:1] == self._held[:1] and _START.match(text):
+                # One polytope a line, and the last one broke off. It must spoil no other.
+                yield self._record(number - 1, "")
+            if self._depth or self._closer or _BRACKET.search(text):
+                yield from self._scan(Line(number, text), upcoming)
+            else:
+                yield Line(number, text)
+        if self._depth or (self._around and self._found):
+            raise UserError(f"the file is truncated: a bracket is still open on line {number}")
 
-
-def read_lines(text: TextIO) -> Iterator[Record]:
-    """A polytope on each line, so that a broken line spoils no other."""
-    for number, line in whole_lines(text):
-        if line.strip() and not COMMENT.fullmatch(line.strip()):
-            yield Record(f"line {number}", partial(parse, line))
-
-
-def read_nested(text: TextIO, outer: int) -> Iterator[Record]:
-    """The bracketed groups that lie inside `outer` brackets, however they fall on lines."""
-    depth = count = first = number = 0
-    held, closer = "", ""
-    for number, piece in pieces(text):
-        begin = 0
-        for token in _TOKEN.finditer(piece):
+    def _scan(self, line: Line, upcoming: Iterator[Line]) -> Iterator[Record | Line]:
+        (number, text), begin, outside = line, 0, ""
+        self._on_line = 0
+        for token in _TOKEN.finditer(text):
             mark = token[0]
-            if closer:
-                closer = "" if mark == closer else closer
-            elif mark == "(*":
-                closer = "*)"
-            elif mark == '"' and depth > outer:
-                closer = mark
-            elif mark.strip() in ("#", "//"):
+            if self._closer:
+                if mark == self._closer == "*)" and not self._depth and "(*" not in text:
+                    begin = token.end()
+                self._closer = "" if mark == self._closer else self._closer
+            elif mark == "(*" or (mark == '"' and self._depth):
+                self._closer = "*)" if mark == "(*" else mark
+            elif mark in ("#", "//"):
                 break
-            elif mark in "[({":
-                depth += 1
-                if depth == outer + 1:
-                    first, begin = number, token.start()
-            elif mark in "])}":
-                depth -= 1
-                if depth < 0:
-                    raise UserError(f"the {mark!r} on line {number} closes nothing")
-                if depth == outer:
-                    group, held = held + piece[begin : token.end()], ""
-                    # Plain parentheses beside the lists are prose or a function's arguments.
-                    if not (mark == ")" and ROW.fullmatch(group)):
-                        item = f", item {count}" if outer and count else ""
-                        yield Record(span(first, number) + item, partial(parse, group))
-                        count += 1
-        if depth > outer:
-            held += piece[begin:]
-            if len(held) > MAX_RECORD_CHARACTERS:
+            elif mark in "[({" and (self._depth or _starts(text, token.start(), upcoming)):
+                if not self._depth:
+                    self._label, begin = text[begin : token.start()], token.start()
+                    self._first = number
+                    outside += f"{self._label} list "
+                self._depth += 1
+            elif mark in "])}" and self._depth:
+                self._depth -= 1
+                if not self._depth:
+                    self._held, begin = self._held + text[begin : token.end()], token.end()
+                    rest = text[begin : begin + _LOOK_AHEAD]
+                    yield self._record(number, "" if _START.search(rest) else rest)
+            elif mark in "[({])}":
+                self._around = max(0, self._around + (1 if mark in "[({" else -1))
+        if self._closer == '"' and text.endswith("\n"):
+            self._closer = ""
+        if self._depth:
+            self._held += text[begin:]
+            if len(self._held) > MAX_RECORD_CHARACTERS:
                 raise UserError(
-                    f"the polytope that starts on line {first} is past the limit of "
+                    f"the polytope that starts on line {self._first} is past the limit of "
                     f"{MAX_RECORD_CHARACTERS:,} characters"
                 )
-    if depth:
-        raise UserError(f"the file is truncated: a bracket is still open on line {number}")
+        elif self._closer:
+            return
+        else:
+            outside += text[begin:]
+        # A few numbers beside a list are its labels. More may be a polytope of their own.
+        if (
+            not (self._on_line or self._depth)
+            or len(longest_run(stated.without_statements(outside))) > 4
+        ):
+            yield Line(number, outside)
+
+    def _record(self, last: int, after: str) -> Record:
+        place = span(self._first, last) + (f", item {self._on_line}" if self._on_line else "")
+        record = Record(place, partial(parse, self._held), f"{self._label} {after}")
+        self._held, self._depth, self._found = "", 0, True
+        self._on_line += 1
+        return record
 
 
-def parse(text: str) -> object:
-    """The points in one matrix or one JSON object."""
+def _starts(text: str, at: int, upcoming: Iterator[Line]) -> bool:
+    ahead = text[at : at + _LOOK_AHEAD]
+    if len(ahead) < _LOOK_AHEAD and not re.search(r"[\])}]", ahead):
+        ahead += "".join(line.text.lstrip()[:_LOOK_AHEAD] for line in islice(copy(upcoming), 12))
+    return bool(_START.match(_plain_numbers(ahead)))
+
+
+def _plain_numbers(text: str) -> str:
+    return _NUMPY_SCALAR.sub(r"\1", COMMENT.sub("", text))
+
+
+def parse(text: str) -> Written:
+    """One matrix, or one JSON object."""
     text = text.strip().rstrip(",;")
     if _OBJECT.match(text):
         try:
-            fields = json.loads(text)
+            return from_fields(json.loads(text))
         except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise UserError(f"the record is not valid JSON: {cause}") from None
-        return fields[field_of_points(list(fields))]
-    text = _NUMPY_SCALAR.sub(r"\1", COMMENT.sub("", text)).strip().rstrip(",;")
+            raise UserError(
+                f"the record is not valid JSON: {getattr(error, 'msg', error)}"
+            ) from None
+    text = _plain_numbers(text).strip().rstrip(",;")
     matrix = _MATRIX.fullmatch(text)
     if matrix is None:
-        if _depth(text) > 0:
+        if sum(map(text.count, "[({")) > sum(map(text.count, "])}")):
             raise UserError("the list is truncated: a bracket is never closed")
         raise UserError(f"expected a list of points, not {' '.join(text[:40].split())!r}")
-    return [
+    rows = [
         integers(re.split(r"\s*,\s*|\s+", row.strip().removesuffix(",")), f"in row {number}")
         for number, row in enumerate(ROW.findall(matrix[1]), 1)
     ]
+    return Written(rows)
+
+
+def from_fields(fields: Mapping[str, Any]) -> Written:
+    """The polytope of a JSON object, or of a table's row with named columns."""
+    name = field_of_points(list(fields))
+    points = parse(fields[name]).points if isinstance(fields[name], str) else fields[name]
+    return Written(points, name.strip().lower() == "nverts", stated.in_fields(fields))
 
 
 def field_of_points(names: list[str]) -> str:
@@ -118,7 +164,3 @@ def field_of_points(names: list[str]) -> str:
         if field in by_lower:
             return by_lower[field]
     raise UserError(f"there is no field 'vertices' or 'points', only {str(names)[1:-1]:.80}")
-
-
-def _depth(text: str) -> int:
-    return sum(map(text.count, "[({")) - sum(map(text.count, "])}"))

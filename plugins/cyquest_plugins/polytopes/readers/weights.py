@@ -1,9 +1,7 @@
 """Weight systems in PALP's notation, combined ones and quotients included."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
-from typing import TextIO
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,48 +9,69 @@ from cyquest import UserError
 
 from .. import lattice
 from ..kernels import Ints
-from .record import COMMENT, Record, integers, whole_lines
+from . import stated
+from .record import COMMENT, Line, Written, integers, longest_run, words_in
+from .tables import cells_in
 
 MAX_DEGREE = 10**7
 MAX_MONOMIALS = 10**6
 
-_LEADING = re.compile(r"\s*((?:[-+]?\d[^\s,;/=]*[\s,;]*)*)(.*)", re.DOTALL)
-_QUOTIENT = re.compile(r"/\s*Z(\d+):([-\d\s]*)")
+_LABEL = re.compile(r"(id|index|no|nr|number|name|label|chi|euler.*|#)?", re.IGNORECASE)
+_QUOTIENT = re.compile(r"/\s*Z(\d+):([-\d\s]*)", re.IGNORECASE)
 
 
-def holds_weights(head: str) -> bool:
+def are_most(lines: Iterable[Line]) -> bool:
     """Whether most rows are weight systems, or there are too few to be a matrix."""
-    rows = [cells for line in head.splitlines()[:50] if len(cells := _split(line)[0]) > 1]
+    rows, names, valid = [], [], 0
+    for _, line in lines:
+        text = stated.without_statements(COMMENT.sub("", line))
+        if len(run := longest_run(text.partition("/")[0])) > 2:
+            rows.append(run)
+            valid += is_valid(run) or is_valid(_named(text, names)[0])
+        elif text.strip():
+            names = cells_in(text.strip())
     negative = any(cell.startswith("-") for cells in rows for cell in cells)
-    valid = 0
-    for cells in rows:
-        try:
-            _systems(cells)
-        except UserError:
-            continue
-        valid += 1
-    return 2 * valid > len(rows) or (0 < len(rows) <= 2 and len(rows[0]) > 2 and not negative)
+    return 2 * valid > len(rows) or (0 < len(rows) <= 2 and not negative)
 
 
-def read(text: TextIO) -> Iterator[Record]:
-    """A weight system on each line that starts with a number."""
-    for number, line in whole_lines(text):
-        cells, notes = _split(COMMENT.sub("", line))
-        if cells:
-            yield Record(f"line {number}", partial(_newton_polytope, cells, notes), True)
+def is_valid(cells: list[str]) -> bool:
+    try:
+        _systems(cells)
+    except UserError:
+        return False
+    return True
 
 
-def _split(line: str) -> tuple[list[str], str]:
-    numbers, notes = _LEADING.findall(line)[0]
-    return re.findall(r"[^\s,;]+", numbers), notes
+def read(line: str, names: list[str]) -> Written:
+    """The weight system on a line. `names` are the words above it, which may name its columns."""
+    cells, fields = _named(line, names)
+    return Written(_newton_polytope(cells, line), True, stated.in_fields(fields))
+
+
+def _named(line: str, names: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The weights' cells, and the other cells by the names of their columns."""
+    cells, fields = cells_in(line.strip()), {}
+    if len(cells) == len(names) > 1:
+        pairs = list(zip(names, cells, strict=True))
+        fields = {n: cell for n, cell in pairs if stated.field_name(n) or _LABEL.fullmatch(n)}
+        line = " ".join(cell for name, cell in pairs if name not in fields)
+    words = words_in(re.split(r"/\s*[Zz]", line)[0])
+    # Labels may stand before the numbers and notes after them, but a damaged number is an error.
+    numeric = [place for place, word in enumerate(words) if re.fullmatch(r"[-+]?\d[^:]*", word)]
+    return words[numeric[0] : numeric[-1] + 1] if numeric else [], fields
 
 
 def _systems(cells: list[str]) -> Ints:
     """One row of weights for each degree."""
     numbers = integers(cells, "in the weight system")
-    if min(numbers) < 0 or max(numbers) > MAX_DEGREE:
+    if not numbers or min(numbers) < 0 or max(numbers) > MAX_DEGREE:
         raise UserError(f"weights and degrees must lie between 0 and {MAX_DEGREE:,}")
     if 2 * numbers[-1] == sum(numbers):
+        if len(numbers) == 5:
+            raise UserError(
+                f"the degree is missing or last: write it first, as {sum(numbers)} for a threefold "
+                f"with these five weights, or as {numbers[-1]} for a K3 surface with four"
+            )
         numbers = numbers[-1:] + numbers[:-1]
     for count in range(1, max(lattice.DIMENSIONS) + 1):
         if len(numbers) % count == 0:
@@ -67,7 +86,7 @@ def _systems(cells: list[str]) -> Ints:
                 return weights
     raise UserError(
         f"as a weight system, the degree {numbers[0]} is not the sum of the weights, "
-        f"{sum(numbers[1:])}"
+        f"{sum(numbers[1:])}; if the degree is missing, write it first"
     )
 
 
@@ -91,7 +110,7 @@ def _lattice(weights: Ints, notes: str) -> Ints:
 
     size = weights.shape[1]
     quotients = _QUOTIENT.findall(notes)
-    if len(quotients) != len(re.findall(r"/\s*Z", notes)) or len(quotients) > size:
+    if len(quotients) != len(re.findall(r"/\s*[Zz]", notes)) or len(quotients) > size:
         raise UserError("quotients are written like '/Z5: 0 1 2 3 4', at most one a coordinate")
     equations = [row + [0] * len(quotients) for row in weights.tolist()]
     for k, (order, text) in enumerate(quotients):
