@@ -119,6 +119,16 @@ class Composition:
         known = self.plugins.providers("quantity")
         return {name: values for name, values in settings.items() if values and name in known}
 
+    def standby(self, name: str) -> tuple[ActiveTerm, frozenset[str], tuple[str, ...]]:
+        """A constraint that the search lacks, with its spaces and requirements.
+
+        A term that declares no `reads` may still read a quantity that requires it. The constraint
+        then says where that quantity is defined, and has no say in what is a solution.
+        """
+        active = self._activate(name, {"weight": 0.0})
+        spaces = self.spaces_read(active.term, f"term '{name}'")
+        return active, spaces, tuple(n for n in self.constraints_needed(active.term) if n != name)
+
     def check_invariant(self) -> None:
         for name, active in self.terms.items():
             if not active.term.invariant:
@@ -158,6 +168,12 @@ class Composition:
             *((active.term.records, active.term) for active in self.terms.values()),
             (record, USER),
         ]
+        used = [
+            self.quantity(r, asker) for references, asker in wanted for r in several(references)
+        ]
+        used += self._providers.values()
+        used += self._behind([*used, *(active.term for active in self.terms.values())])
+        wanted += [(quantity.records, quantity) for quantity in dict.fromkeys(used)]
         self.records: dict[str, Quantity] = {}
         for references, asker in wanted:
             for reference in several(references):

@@ -124,13 +124,18 @@ def term_computations(
 ) -> dict[str, Computation]:
     """The computations for a term's `value`, `score` and `holds`."""
     term, label = active.term, f"term '{name}'"
+    doubted: set[str] = set()  # requirements that have been undecided on some state
+
+    def note_unmet(batch: Batch, constraint: str) -> None:
+        if term.is_constraint and np.count_nonzero(batch.holds(constraint) == UNDECIDED):
+            doubted.add(constraint)
 
     def where_defined(function: Function, batched: bool, missing: float) -> Function:
         def checked(batch: Batch) -> np.ndarray:
             batch.require(requires)
             if batched:
                 return _numbers(label, call(label, function, batch), len(batch), missing)
-            return _each(label, function, batch, missing)
+            return _each(label, function, batch, missing, note_unmet)
 
         def compute(batch: Batch) -> np.ndarray:
             try:
@@ -139,6 +144,7 @@ def term_computations(
                 (met,) = (batch.holds(unmet.constraint) == 1).nonzero()
                 if len(met) == len(batch):
                     raise
+                note_unmet(batch, unmet.constraint)
             numbers = np.full(len(batch), missing)
             if len(met):
                 numbers[met] = compute(batch.select(met))
@@ -178,17 +184,31 @@ def term_computations(
         def holds(batch: Batch) -> np.ndarray:
             return (batch.score(name) >= 1).view(np.int8)
 
-    computations["holds"] = Computation(label, term, spaces, holds)
+    def verdict(batch: Batch) -> np.ndarray:
+        verdicts = holds(batch)
+        # A constraint that could not be tested has not been shown to fail.
+        for constraint in doubted:
+            verdicts[(verdicts == 0) & (batch.holds(constraint) == UNDECIDED)] = UNDECIDED
+        return verdicts
+
+    computations["holds"] = Computation(label, term, spaces, verdict)
     return computations
 
 
-def _each(label: str, function: Callable[[State], Any], batch: Batch, missing: float) -> np.ndarray:
+def _each(
+    label: str,
+    function: Callable[[State], Any],
+    batch: Batch,
+    missing: float,
+    note_unmet: Callable[[Batch, str], None],
+) -> np.ndarray:
     """A plain function on each state; `missing` where something that it reads is not defined."""
     rows, results = [], []
     for row, state in enumerate(batch):
         try:
             result = call(label, function, state)
-        except Unmet:
+        except Unmet as unmet:
+            note_unmet(batch.select(np.array([row])), unmet.constraint)
             continue
         if result is UNDEFINED:
             continue

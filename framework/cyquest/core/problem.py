@@ -214,14 +214,30 @@ class Problem:
     def term(self, reference: str | Term) -> dict[str, Computation]:
         """The computations of a term's `value`, `score` and `holds`."""
         if reference not in self._terms:
-            composition = self.composition
-            name = composition.name_of(reference)
-            if name not in self.terms:
-                raise PluginError(f"the search needs the term '{name}'; add it with +terms={name}")
-            self._terms[reference] = self._terms[name] = self._terms.get(name) or term_computations(
-                name, self.terms[name], composition.reads[name], composition.requires[name]
-            )
+            name = self.composition.name_of(reference)
+            if name not in self._terms:
+                self._terms[name] = self._computations(name)
+            self._terms[reference] = self._terms[name]
         return self._terms[reference]
+
+    def _computations(self, name: str) -> dict[str, Computation]:
+        composition = self.composition
+        if name in self.terms:
+            reads, requires = composition.reads[name], composition.requires[name]
+            return term_computations(name, self.terms[name], reads, requires)
+        if not composition.plugins.get("term", name).is_constraint:
+            raise PluginError(f"the search needs the term '{name}'; add it with +terms={name}")
+        return term_computations(name, *composition.standby(name))
+
+    def caveats(self, batch: Batch) -> list[str]:
+        """What the terms want a summary to say about the batch's first state."""
+        state = next(iter(batch))
+        said = (
+            call(f"term '{name}'", bound(active.term.caveat, active.params), state)
+            for name, active in self.terms.items()
+            if active.term.caveat
+        )
+        return [sentence for sentence in said if sentence]
 
     def constant(self, reference: str | Quantity, asker: object = None) -> Any:
         """A quantity that reads no space."""

@@ -36,6 +36,7 @@ class QuantityOptions(TypedDict, total=False):
     requires: References
     key: Function
     features: Sequence[Features]
+    records: References
     finish: Function
     finished: Function
     verify: Function
@@ -64,6 +65,8 @@ class Quantity:
             is a state that has `keys[i]`, and returns one row for each key. Quantities with the
             same function and settings share the cache.
         features: Given to learners when an active term names this quantity in `reads`.
+        records: Quantities to store with each solution of a search that uses this one: as a
+            provider, in `record`, or in the `reads` of a term.
         finish: `finish(record)` completes an exported record in place, if this quantity is
             recorded. It runs on export, on plain lists and numbers, with no search at hand.
         finished: `finished(columns)` says which of many records of one polytope `finish` would not
@@ -80,6 +83,7 @@ class Quantity:
     requires: References = ()
     key: Function | None = None
     features: Sequence[Features] = ()
+    records: References = ()
     finish: Function | None = None
     finished: Function | None = None
     verify: Function | None = None

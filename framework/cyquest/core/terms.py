@@ -31,6 +31,7 @@ class TermOptions(TypedDict, total=False):
     rule: Function
     features: Sequence[Features]
     records: References
+    caveat: Function
     verify: Function
 
 
@@ -58,6 +59,8 @@ class Term:
             being listed, may still lead to a solution. `state` has the spaces listed before it.
         rule: `rule()` gives an object that a space with a listing of its own knows how to prune by.
         records: Quantities to store with each solution.
+        caveat: `caveat(state)` gives a sentence for the run's summary, or None. It is asked of the
+            best solution and of undecided states, and can say that the search ran into a limit.
         verify: `verify(record)` re-checks an exported solution by independent means, and raises
             `InvalidSolution` if it fails.
     """
@@ -76,6 +79,7 @@ class Term:
     rule: Function | None = None
     features: Sequence[Features] = ()
     records: References = ()
+    caveat: Function | None = None
     verify: Function | None = None
 
     @property

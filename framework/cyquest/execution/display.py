@@ -101,6 +101,8 @@ class Display:
             self._print(f"Stopped because {reason}; not proved complete.")
         if summary["undecided"]:
             self._print(f"{summary['undecided']:,} undecided states are kept apart.")
+        for caveat in summary["caveats"]:
+            self._print(caveat)
         if summary["failed"]:
             self._print(f"{len(summary['failed']):,} polytopes failed or were skipped.")
         for name, note in summary["notes"].items():

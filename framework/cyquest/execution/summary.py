@@ -20,11 +20,17 @@ def empty() -> dict[str, Any]:
         "polytopes": 0,
         "failed": [],
         "notes": {},
+        "caveats": [],
     }
 
 
 def of(progress: Progress) -> dict[str, Any]:
-    return {**vars(progress), "polytopes": 1, "failed": [progress.failure] * bool(progress.failure)}
+    return {
+        **vars(progress),
+        "polytopes": 1,
+        "failed": [progress.failure] * bool(progress.failure),
+        "caveats": [sentence for said in progress.caveats.values() for sentence in said],
+    }
 
 
 def add(total: dict[str, Any], part: dict[str, Any]) -> None:
@@ -33,6 +39,7 @@ def add(total: dict[str, Any], part: dict[str, Any]) -> None:
     for phase, seconds in part["seconds"].items():
         total["seconds"][phase] += seconds
     total["complete"] &= part["complete"]
+    total["caveats"] = list(dict.fromkeys([*total["caveats"], *part.get("caveats", [])]))
     # A limit that cut one polytope short says more than the others' running out.
     if part["stopped_by"] and total["stopped_by"] in (None, "exhausted"):
         total["stopped_by"] = part["stopped_by"]

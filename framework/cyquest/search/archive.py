@@ -82,7 +82,13 @@ class Archive:
             rows = rows[self._worth_keeping(batch.subset(rows))]
         if len(rows):
             stored = self._store("solutions", batch.subset(rows), hashes[rows], evaluations[rows])
+            best = self._progress.best_fitness
             improved = any([self._rank(columns) for columns in stored])  # noqa: C419
+            if self._signs and self._progress.best_fitness != best:
+                fittest = np.concatenate([columns["fitness"] for columns in stored]).argmax()
+                self._progress.caveats["best"] = self._problem.caveats(
+                    batch.select(rows[[fittest]])
+                )
             if (done := _length(stored)) < len(rows):
                 self._seen.truncate(numbers[rows[done]])
                 numbers, new, rows = numbers[: rows[done]], new[: rows[done]], rows[:done]
@@ -106,6 +112,8 @@ class Archive:
             if (done := _length(stored)) < len(rows):
                 self._undecided.truncate(numbers[handled := int(rows[done])])
             self._progress.undecided = len(self._undecided)
+            if done and not self._progress.caveats.get("undecided"):
+                self._progress.caveats["undecided"] = self._problem.caveats(batch.select(rows[:1]))
         return handled
 
     def log_draws(self) -> None:

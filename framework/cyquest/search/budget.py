@@ -34,6 +34,8 @@ class Progress:
     """The objectives' raw values, step by step, in the first lane's episodes 1, 2, 4, 8, ..."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What the agent wants the summary to say, such as an effective sample size."""
+    caveats: dict[str, list[str]] = field(default_factory=dict)
+    """What the terms say of the `best` solution, and of the `undecided` states."""
     position: Any = None
     """The agent's bookmark, such as how far a list has got."""
     budget: dict[str, Any] | None = None
