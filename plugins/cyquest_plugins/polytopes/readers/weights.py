@@ -22,7 +22,8 @@ _QUOTIENT = re.compile(r"/\s*Z(\d+):([-\d\s]*)", re.IGNORECASE)
 
 def are_most(lines: Iterable[Line]) -> bool:
     """Whether most rows are weight systems, or there are too few to be a matrix."""
-    rows, names, valid = [], [], 0
+    names: list[str] = []
+    rows, valid = [], 0
     for _, line in lines:
         text = stated.without_statements(COMMENT.sub("", line))
         if len(run := longest_run(text.partition("/")[0])) > 2:
