@@ -7,6 +7,7 @@ from .core.agents import Agent as Agent
 from .core.agents import agent as agent
 from .core.batch import Batch as Batch
 from .core.batch import State as State
+from .core.deadline import Deadline as Deadline
 from .core.problem import MAX_LANES as MAX_LANES
 from .core.problem import Evaluation as Evaluation
 from .core.problem import Problem as Problem
@@ -15,6 +16,7 @@ from .core.quantities import Features as Features
 from .core.quantities import Quantity as Quantity
 from .core.quantities import quantity as quantity
 from .core.spaces import Space as Space
+from .core.spaces.listing import depth_first as depth_first
 from .core.terms import UNDECIDED as UNDECIDED
 from .core.terms import UNDEFINED as UNDEFINED
 from .core.terms import ActiveTerm as ActiveTerm

@@ -19,6 +19,8 @@ HOPELESS = 1e10
 
 # Neighbours in the list are alike, so a run of them shares a lane and its warm start.
 _RUN, _LANES = 512, 8
+# The rows of an outer space are judged this many at a time, just before they are needed.
+_OUTER_ROWS = 64
 
 Stage = tuple[str, dict[str, ActiveTerm]]
 """A space, with the constraints that can be checked once it is filled."""
@@ -35,17 +37,23 @@ def exhaustive(search: Search) -> None:
             f"{amount(size)} states are too many to list; choose another agent, or set a budget "
             "to get the start of the list"
         )
-    # The last run may have stopped part of the way through the batch after its bookmark.
-    place, steps = progress.position or ([], 0)
-    done = progress.steps - steps
+    # A run of format 1 has no bookmark, and its list may have had another order. So as many states
+    # as it took steps are looked at again, at no charge to the budget.
+    place, steps, prepaid = progress.position or ([], progress.steps, progress.steps)
+    if done := progress.steps - steps:  # of the batch after the bookmark
+        place = _advanced(place, done)
     blank = problem.batch(np.zeros((1, len(problem.space.sizes)), np.int32))
-    for batch, before in _listing(problem, blank, _stages(problem), place):
-        search.bookmark([before, progress.steps - done])
-        if done < len(batch):
-            search.judge(batch.select(np.arange(done, len(batch))) if done else batch, step=True)
-        else:
+    for batch, here in _listing(problem, blank, _stages(problem), place):
+        search.bookmark([here, progress.steps, prepaid])
+        if batch is None:
             search.tick()
-        done = max(0, done - len(batch))
+            continue
+        if prepaid:
+            again = batch.head(prepaid)
+            search.record(again.select(~search.has_found(again)))
+            batch, prepaid = batch.select(np.arange(len(again), len(batch))), prepaid - len(again)
+            search.bookmark([_advanced(here, len(again)), progress.steps, prepaid])
+        search.judge(batch, step=True)
     search.exhausted()
 
 
@@ -63,28 +71,41 @@ def _stages(problem: Problem) -> list[Stage]:
     return stages
 
 
+def _advanced(place: Place, rows: int) -> Place:
+    position, done = place[-1]
+    return [*place[:-1], (position, done + rows)]
+
+
 def _listing(
     problem: Problem, outer: Batch, stages: list[Stage], place: Place
-) -> Iterator[tuple[Batch, Place]]:
-    """The batches from `place` on, each with the place at which it begins."""
+) -> Iterator[tuple[Batch | None, Place]]:
+    """The batches from `place` on, each with the place at which it begins.
+
+    While everything is being pruned it gives None, so that the run can look at its clock.
+    """
     (name, terms), *later = stages
-    (position, skipped), *inner = place or [(None, 0)]
-    space, passed = problem.spaces[name], 0
+    (position, done), *inner = place or [(None, 0)]
     state = next(iter(problem.seen_by(name, outer)))
+    listed = 0  # rows since `position`
     try:
-        for whole, after in space.enumerate_from(state, terms, position):
-            first = min(len(whole), max(0, skipped - passed))
-            batch = _filled(problem, outer, name, whole[first:])
-            # An empty batch lets the run look at its clock while everything is being pruned.
-            here = [(position, max(skipped, passed + first)), *inner]
-            yield batch.head(0) if later else batch, here
-            for row in np.flatnonzero(problem.judge(batch, list(terms))).tolist() if later else ():
-                for part, rest in _listing(problem, batch.select(np.array([row])), later, inner):
-                    yield part, [(position, passed + first + row), *rest]
-                inner = []
-            passed += len(whole)
+        for chunk, after in problem.spaces[name].enumerate_from(state, terms, position):
+            step = _OUTER_ROWS if later else max(len(chunk), 1)
+            for first in range(max(0, done - listed), len(chunk), step):
+                batch = _filled(problem, outer, name, chunk[first : first + step])
+                if not later:
+                    yield batch, [(position, listed + first)]
+                    continue
+                for row in np.flatnonzero(problem.judge(batch, list(terms))).tolist():
+                    number = listed + first + row
+                    chosen, begun = batch.select(np.array([row])), inner if number == done else []
+                    for part, rest in _listing(problem, chosen, later, begun):
+                        yield part, [(position, number), *rest]
+                done, inner = listed + first + len(batch), []
+                yield None, [(position, done)]
+            listed += len(chunk)
             if after is not None:
-                position, skipped, passed = after, max(0, skipped - passed), 0
+                position, done, listed = after, max(0, done - listed), 0
+            yield None, [(position, max(done, listed)), *inner]
     except NotImplementedError:
         raise Unsuitable(f"space '{name}' cannot list its states; choose another agent") from None
 

@@ -116,6 +116,10 @@ class Archive:
                 self._progress.caveats["undecided"] = self._problem.caveats(batch.select(rows[:1]))
         return handled
 
+    def holds(self, batch: Batch) -> np.ndarray:
+        """Which states are solutions that have been counted."""
+        return self._seen.find(self._problem.hashes(batch, self._up_to_symmetry)) >= 0
+
     def log_draws(self) -> None:
         numbers = np.flatnonzero(self._unlogged)
         if len(numbers):

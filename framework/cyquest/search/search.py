@@ -158,6 +158,10 @@ class Search:
         """Which states the cache has, so that scoring them would tell nothing new."""
         return self._cache.holds(states)
 
+    def has_found(self, batch: Batch) -> np.ndarray:
+        """Which states are solutions that the run has recorded already."""
+        return self._run.archive.holds(batch) if self._run else np.zeros(len(batch), bool)
+
     def timing(self, phase: str) -> AbstractContextManager[None]:
         """A context whose time counts as "train" or "setup", and not as "search"."""
         return self.clock.timing(phase)
