@@ -14,6 +14,7 @@ from .core.problem import Problem as Problem
 from .core.product import random_moves as random_moves
 from .core.quantities import Features as Features
 from .core.quantities import Quantity as Quantity
+from .core.quantities import Response as Response
 from .core.quantities import quantity as quantity
 from .core.spaces import Space as Space
 from .core.spaces.listing import depth_first as depth_first

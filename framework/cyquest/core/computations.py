@@ -156,13 +156,10 @@ def term_computations(
     computations = {"value": Computation(label, term, spaces, value)}
     computations["score"] = computations["value"]
     if term.score or active.target is not None or active.window != (-np.inf, np.inf):
-        transform = bound(term.score, active.params) if term.score else None
+        transform = term.score and active.target is None and bound(term.score, active.params)
 
         def score(batch: Batch) -> np.ndarray:
-            # Past its window an objective must not gain, or it would pull the search outside.
-            scores = batch.value(name).clip(*active.window)
-            if active.target is not None:
-                return -np.abs(scores - active.target)
+            scores = active.aimed(batch.value(name))
             if transform and len(rows := (scores == scores).nonzero()[0]):
                 result = call(label, transform, scores[rows], batch.subset(rows))
                 scores[rows] = _numbers(label, result, len(rows), np.nan)

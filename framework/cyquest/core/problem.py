@@ -1,6 +1,6 @@
 """A problem: a composition of spaces and terms, set up on one polytope."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
@@ -142,21 +142,32 @@ class Problem:
                 raise PluginError(f"space '{name}' cannot apply a symmetry to a state") from None
         return hash_rows(keys[0] if len(keys) == 1 else np.hstack(keys))
 
-    def feature_names(self, space: str) -> list[str]:
+    def quantities_used(self, term: str) -> list[Quantity]:
+        """The quantities that a term has been seen to read so far, directly or through others."""
+        readers: list[Any] = [self.terms[term].term]
+        for reader in readers:
+            read = (c.owner for (_, asker), c in self._references.items() if asker is reader)
+            readers += [quantity for quantity in dict.fromkeys(read) if quantity not in readers]
+        return readers[1:]
+
+    def feature_names(self, space: str, also: Sequence[Quantity] = ()) -> list[str]:
         """The columns of `features`, each as `provider.name`."""
         return [
             f"{provider}.{name}"
-            for provider, features in self._features
+            for provider, features in self._features_with(also)
             if features.space == space
             for name in features.names
         ]
 
-    def features(self, batch: Batch, space: str) -> np.ndarray:
-        """What spaces, terms and quantities say of a space's moves: (states, moves, columns)."""
+    def features(self, batch: Batch, space: str, also: Sequence[Quantity] = ()) -> np.ndarray:
+        """What spaces, terms and quantities say of a space's moves: (states, moves, columns).
+
+        The quantities are those that the terms declare, and `also`.
+        """
         n_moves = self.spaces[space].n_moves
-        columns = np.zeros((len(batch), n_moves, len(self.feature_names(space))), np.float32)
+        columns = np.zeros((len(batch), n_moves, len(self.feature_names(space, also))), np.float32)
         first = 0
-        for provider, features in self._features:
+        for provider, features in self._features_with(also):
             if features.space != space or not features.names:
                 continue
             label, width = f"the features of '{provider}'", len(features.names)
@@ -168,6 +179,10 @@ class Problem:
                 columns[where, :, first : first + width] = block
             first += width
         return columns
+
+    def _features_with(self, also: Sequence[Quantity]) -> list[tuple[str, Features]]:
+        more = [(self.composition.name_of(q), each) for q in also for each in q.features]
+        return self._features + [pair for pair in more if pair not in self._features]
 
     @cached_property
     def _features(self) -> list[tuple[str, Features]]:

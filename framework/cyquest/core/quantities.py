@@ -28,6 +28,35 @@ class Features:
     function: Function
 
 
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A row of numbers that sums a quantity up, and how it responds to moves.
+
+    `dqn` watches which quantities a term reads, directly or through others, and fits the term's
+    changes to those of their responses. So a term needs no features of its own.
+
+    Attributes:
+        values: `values(batch)` gives an array (states, entries). Terms should be roughly linear in
+            the entries, in their ranks, or in a sum of some function of each; so take logarithms
+            of what spans orders of magnitude.
+        grid: The least and the largest entry to tell apart, and the step between them.
+        labelled: An entry means the same thing in every state, as a divisor's volume does.
+        estimate: `estimate(batch, mask)` guesses how `values` would change, with a row for each
+            move of `space` that `mask` (states, moves) picks, in the order of `np.nonzero`. It must
+            not solve the neighbours. Without it, `values` is computed on every state that is
+            considered, and so must be cheap and defined everywhere.
+
+    Example:
+        >>> digits = Response(lambda batch: batch["digits"], grid=(0, 9, 1))
+    """
+
+    values: Function
+    grid: tuple[float, float, float]
+    labelled: bool = True
+    space: str | None = None
+    estimate: Function | None = None
+
+
 class QuantityOptions(TypedDict, total=False):
     """The options of `@quantity`; `Quantity` describes them."""
 
@@ -36,6 +65,7 @@ class QuantityOptions(TypedDict, total=False):
     requires: References
     key: Function
     features: Sequence[Features]
+    responses: Sequence[Response]
     records: References
     finish: Function
     finished: Function
@@ -65,6 +95,7 @@ class Quantity:
             is a state that has `keys[i]`, and returns one row for each key. Quantities with the
             same function and settings share the cache.
         features: Given to learners when an active term names this quantity in `reads`.
+        responses: What `dqn` learns a term from, if the term is seen to read this quantity.
         records: Quantities to store with each solution of a search that uses this one: as a
             provider, in `record`, or in the `reads` of a term.
         finish: `finish(record)` completes an exported record in place, if this quantity is
@@ -83,6 +114,7 @@ class Quantity:
     requires: References = ()
     key: Function | None = None
     features: Sequence[Features] = ()
+    responses: Sequence[Response] = ()
     records: References = ()
     finish: Function | None = None
     finished: Function | None = None

@@ -110,6 +110,12 @@ class ActiveTerm:
         """The least and the largest value that a solution may have."""
         return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
 
+    def aimed(self, values: np.ndarray) -> np.ndarray:
+        """The scores that the window and the target make of raw values."""
+        # Past its window an objective must not gain, or it would pull the search outside.
+        values = values.clip(*self.window)
+        return values if self.target is None else -np.abs(values - self.target)
+
     @property
     def rule(self) -> Any:
         """What the term's `rule` gives for its parameters, or None."""
