@@ -251,3 +251,18 @@ def test_one_frozen_chain_is_caught():
 def test_islands_with_the_same_mean_are_caught():
     signs = np.sign(noise(400, 64, 1)).astype(int)
     assert "disagree" in watched(signs * (1 + np.arange(64) % 2)[:, None]).doubt
+
+
+def test_fibres_of_a_large_5d_polytope_stay_within_the_budget(tmp_path):
+    (tmp_path / "weights.txt").write_text("24 1 1 1 1 8 12\n")
+    source = f"polytope.file={tmp_path / 'weights.txt'}", "polytope.dual=false"
+    results = sample("search=fibres", *source, "budget.seconds=1")
+    assert results.summary["stopped_by"] == "seconds"
+
+
+def test_estimated_multiplicities_add_up_to_one_for_each_subspace(monkeypatch):
+    monkeypatch.setattr("cyquest_plugins.fibrations.space._MOST_TUPLES", 0)
+    problem = cyquest.make_problem("search=fibres", "polytope=tetraquadric")
+    states = np.array(list(np.ndindex(*problem.space.sizes)), np.int32)
+    states = states[problem.batch(states).holds("rank") == 1]
+    assert (1 / problem.space.multiplicity(states)).sum() == pytest.approx(10, rel=0.02)

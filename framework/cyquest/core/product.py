@@ -53,8 +53,8 @@ class ProductSpace:
     def describe(self) -> Iterator[str]:
         """Lines on each space, for the closing summary and for `cyquest inspect`."""
         for name, space in self.spaces.items():
-            count = amount(space.count) if space.fair else f"roughly {amount(space.count)}"
-            yield f"space {name}: {count} states, {space.n_moves:,} moves"
+            count = f"{amount(space.count)} states, " if space.fair else ""
+            yield f"space {name}: {count}{space.n_moves:,} moves"
             if remark := space.remark():
                 yield f"  {remark}"
 
@@ -134,7 +134,7 @@ def amount(count: float) -> str:
     """A number of states, in words that suit its size."""
     if count < 1e15:
         return f"{count:,.0f}"
-    return f"{count:.0e}" if math.isfinite(count) else "over 1e+308"
+    return f"{count:.2e}" if math.isfinite(count) else "over 1e+308"
 
 
 def random_moves(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,6 +17,7 @@ from .sections import Sections
 _CHUNK = 4096
 # Listing this many subspaces takes well under a second.
 _QUICK = 10**6
+_MOST_TUPLES, _HITS = 20_000, 64
 
 
 class SubspaceSpace(cyquest.Space):
@@ -49,7 +50,7 @@ class SubspaceSpace(cyquest.Space):
         self.n_moves = len(self.move_slots)
         self._values = np.arange(self.n_moves) - self.move_slots.searchsorted(self.move_slots)
         self._listed: dict[int, Ints] = {}
-        self._spanning_tuples = cache(self._count_spanning_tuples)
+        self._members, self._counted = cache(self._members_of), cache(self._count)
 
     def dim(self, states: np.ndarray) -> Ints:
         """The dimension that each state aims at, and has if its points are independent."""
@@ -86,20 +87,42 @@ class SubspaceSpace(cyquest.Space):
 
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         bases = kernels.first_bases(self.sections.generators, self.chosen(states))
-        pairs = zip(map(tuple, bases.tolist()), self.dim(states).tolist(), strict=True)
-        return np.array([self._spanning_tuples(*pair) for pair in pairs])
+        counts = np.empty(len(states))
+        for row, (basis, dim) in enumerate(zip(bases.tolist(), self.dim(states), strict=True)):
+            subspace = tuple(basis), int(dim)
+            counts[row] = self._counted(*subspace) or self._estimate(*subspace, states[row])
+        return counts * float(self.sizes[1]) ** (self.dims[-1] - self.dim(states))
 
-    def _count_spanning_tuples(self, basis: tuple[int, ...], dim: int) -> float:
-        """How many states of this dimension span the same subspace as `basis`."""
+    def _members_of(self, basis: tuple[int, ...]) -> Ints:
         members = self.sections.members(np.array(basis))
-        members = members[members < self.sizes[1]]
-        rank, total = np.count_nonzero(np.array(basis) >= 0), 0
-        for first in range(0, len(members) ** dim, _QUICK):
-            numbers = np.arange(first, min(first + _QUICK, len(members) ** dim))
-            tuples = members[np.column_stack(np.unravel_index(numbers, [len(members)] * dim))]
-            ranks, _ = kernels.spans(self.sections.generators, tuples)
-            total += int(np.count_nonzero(ranks == rank))
-        return total * float(self.sizes[1]) ** (self.dims[-1] - dim)
+        return members[members < self.sizes[1]]
+
+    def _spanning(self, basis: tuple[int, ...], tuples: Ints) -> Ints:
+        """The rows of `tuples`, indices into the subspace's members, that span all of it."""
+        ranks, _ = kernels.spans(self.sections.generators, self._members(basis)[tuples])
+        return np.flatnonzero(ranks == sum(index >= 0 for index in basis))
+
+    def _count(self, basis: tuple[int, ...], dim: int) -> int | None:
+        """How many tuples of `dim` points span the same subspace as `basis`, if they are few."""
+        n = len(self._members(basis))
+        if n**dim > _MOST_TUPLES:
+            return None
+        return len(self._spanning(basis, np.indices([n] * dim).reshape(dim, -1).T.copy()))
+
+    def _estimate(self, basis: tuple[int, ...], dim: int, state: np.ndarray) -> float:
+        """The same number, from how many random tuples it takes until `_HITS` of them span.
+
+        Its reciprocal is unbiased. Each state has a seed of its own, so the errors cancel over the
+        many states of one subspace.
+        """
+        n, rng = len(self._members(basis)), np.random.default_rng(state.tolist())
+        tried, wanted = 0, _HITS
+        while True:
+            size = tried + 2 * _HITS
+            hits = self._spanning(basis, rng.integers(n, size=(size, dim)))
+            if len(hits) >= wanted:
+                return float(n) ** dim * _HITS / (tried + hits[wanted - 1] + 1)
+            tried, wanted = tried + size, wanted - len(hits)
 
     def enumerate(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
