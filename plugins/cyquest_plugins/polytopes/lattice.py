@@ -1,5 +1,6 @@
 """Exact lattice geometry on arrays of points: bases, facets, lattice points and faces."""
 
+import math
 import sys
 from numbers import Real
 from typing import Any
@@ -66,6 +67,14 @@ def reducing_basis(points: Ints) -> tuple[Ints, Ints]:
         )
     forward, back = both.astype(np.int64)
     return forward, back
+
+
+def index_of_span(points: Ints) -> int:
+    """The index in the whole lattice of the sublattice that the points generate."""
+    from flint import fmpz_mat
+
+    form = fmpz_mat(points.tolist()).hnf()
+    return math.prod(int(form[i, i]) for i in range(points.shape[1]))
 
 
 def reflexive_normals(points: Ints, basis: Ints, inverse: Ints) -> Ints:

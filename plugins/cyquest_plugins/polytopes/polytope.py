@@ -148,6 +148,14 @@ class Polytope:
         return self.picard_rank == _toric_rank(self.incidence, self.dim)
 
     @cached_property
+    def fundamental_group_order(self) -> int:
+        """The order of the hypersurface's fundamental group, from 4D on.
+
+        It is the index of the lattice that `points` span (Batyrev and Kreuzer, math/0505432).
+        """
+        return lattice.index_of_span(self.reduced_points)
+
+    @cached_property
     def _dual_incidence(self) -> NDArray[np.bool_]:
         dual_points = lattice.lattice_points(self._reduced_normals)
         return dual_points @ self.reduced_points[self._vertex_indices].T == -1

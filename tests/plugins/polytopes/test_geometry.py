@@ -106,6 +106,14 @@ def test_the_limits_admit_the_extremes_of_the_classification():
     assert len(Polytope(list(itertools.product([-1, 1], repeat=5))).symmetries) == 3840
 
 
+def test_fundamental_groups_are_those_of_batyrev_and_kreuzer():
+    free_quotient = [[0, 0, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0], [5, 1, 2, 3], [-5, -2, -3, -4]]
+    polytope = Polytope(free_quotient)
+    assert (polytope.h11, polytope.h21, polytope.fundamental_group_order) == (1, 21, 5)
+    orders = [named(name).fundamental_group_order for name in ("delta3", "tetraquadric", "h491")]
+    assert orders == [2, 1, 1]
+
+
 def test_picard_ranks_of_k3_surfaces():
     quartic = Polytope([[1, 0, 0], [0, 1, 0], [0, 0, 1], [-1, -1, -1]])
     assert (quartic.picard_rank, quartic.dual().picard_rank) == (1, 19)
