@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -85,6 +85,32 @@ class SubspaceSpace(cyquest.Space):
             chosen = np.where(chosen < 0, chosen, images[chosen])
         return kernels.first_bases(self.sections.generators, chosen)
 
+    def state_of(self, source: Any) -> np.ndarray | None:
+        """The slots of an exported record; None if it has no `subspace`."""
+        if not isinstance(source, Mapping) or (points := source.get("subspace")) is None:
+            return None
+        if len(points) not in self.dims:
+            raise cyquest.UserError(
+                f"the fibre has dimension {len(points)}, which spaces.subspace.dim leaves out"
+            )
+        known = self.sections.polytope.all_points[self.sections.labels].tolist()
+        if not all(point in known for point in np.asarray(points).tolist()):
+            raise cyquest.UserError("the subspace is not spanned by this polytope's points")
+        chosen = np.array([[known.index(point) for point in np.asarray(points).tolist()]])
+        if (chosen >= self.sizes[1]).any():  # from a search that allowed lower dimensions
+            chosen = kernels.first_bases(self.sections.generators, chosen)
+            chosen = chosen[:, chosen[0] >= 0]
+        if (chosen >= self.sizes[1]).any():
+            raise cyquest.UserError("the subspace is no fibre of this polytope")
+        return self._states(chosen, len(points))[0]
+
+    def _states(self, bases: Ints, dim: int) -> np.ndarray:
+        states = np.empty((len(bases), len(self.sizes)), np.int32)
+        states[:, 0] = dim - self.dims[0]
+        # Repeating the last point keeps the span and fills the slots.
+        states[:, 1:] = bases[:, np.arange(self.dims[-1]).clip(max=bases.shape[1] - 1)]
+        return states
+
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         bases = kernels.first_bases(self.sections.generators, self.chosen(states))
         counts = np.empty(len(states))
@@ -134,11 +160,7 @@ class SubspaceSpace(cyquest.Space):
                 else:
                     chunks = self.sections.subspaces(np.arange(self.sizes[1]), rank)
                 for bases in chunks:
-                    spanning = bases[(bases < self.sizes[1]).all(axis=1)]
-                    states = np.empty((len(spanning), len(self.sizes)), np.int32)
-                    states[:, 0] = dim - self.dims[0]
-                    # Repeating the last point keeps the span and fills the slots.
-                    states[:, 1:] = spanning[:, np.arange(self.dims[-1]).clip(max=rank - 1)]
+                    states = self._states(bases[(bases < self.sizes[1]).all(axis=1)], dim)
                     # Even an empty chunk lets the search look at its budget.
                     yield from np.array_split(states, len(states) // _CHUNK + 1)
 

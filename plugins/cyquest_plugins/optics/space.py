@@ -1,9 +1,9 @@
 """The `path` space: a whole-number height at each interface."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -82,6 +82,19 @@ class PathSpace(cyquest.Space):
 
     def key(self, batch: cyquest.Batch, states: np.ndarray, symmetry: None = None) -> np.ndarray:
         return self.heights(states)
+
+    def state_of(self, source: Any) -> np.ndarray | None:
+        """The slots of an exported record; None if it has no `path`."""
+        if not isinstance(source, Mapping) or (path := source.get("path")) is None:
+            return None
+        slots = np.array(path) - self.lowest
+        fits = slots.shape == self.sizes.shape and not (slots % 1).any()
+        if not (fits and ((slots >= 0) & (slots < self.sizes)).all()):
+            raise cyquest.UserError(
+                f"a path needs {len(self.sizes)} whole heights from {self.lowest} to "
+                f"{self.highest}, and this one is {path}"
+            )
+        return slots.astype(np.int32)
 
     @cached_property
     def longest_time(self) -> float:

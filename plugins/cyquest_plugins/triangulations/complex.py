@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cyquest import UserError
 
@@ -118,11 +119,13 @@ class FaceComplex:
         segments = np.sort(self._segment_between[ends[..., 0], ends[..., 1]], axis=1)
         return segments - self.tables.rows[:, 0]
 
-    def from_triangles(self, triangles: Sequence[Sequence[int]]) -> np.ndarray:
-        """The `edges`, as a batch of one, that these triangles have, in any order."""
-        corners = np.array(triangles)
-        segments = np.unique(self._segment_between[corners, np.roll(corners, 1, axis=1)])
-        return segments[None, segments >= 0] - self.tables.rows[:, 0]
+    def from_triangles(self, triangles: ArrayLike) -> np.ndarray:
+        """The `edges`, as a batch of one, that these triangles or larger simplices have."""
+        corners = np.asarray(triangles)
+        segments = np.unique(self._segment_between[corners[:, :, None], corners[:, None]])
+        if len(segments := segments[segments >= 0]) != self.n_edges:
+            raise UserError("the simplices do not give a fine triangulation of every 2-face")
+        return segments[None] - self.tables.rows[:, 0]
 
     @cached_property
     def segment_ends(self) -> np.ndarray:
@@ -133,7 +136,7 @@ class FaceComplex:
     def _segment_between(self) -> np.ndarray:
         between = np.full((self.n_points, self.n_points), -1, np.int32)
         a, b = self.segment_ends.T
-        between[a, b] = between[b, a] = np.arange(len(a))
+        between[a, b] = between[b, a] = np.where(a == b, -1, np.arange(len(a)))  # rims have a == b
         return between
 
     @cached_property

@@ -125,7 +125,7 @@ class Faces:
         states = np.empty((len(edges), len(self.sizes)), np.int32)
         for slot, (words, order) in enumerate(self._lookups):
             wanted = _words(edges[:, self._lists[slot][0]])
-            states[:, slot] = order[np.searchsorted(words, wanted, sorter=order)]
+            states[:, slot] = order.take(np.searchsorted(words, wanted, sorter=order), mode="clip")
         return states
 
     @cached_property

@@ -3,12 +3,28 @@
 HiGHS proposes and python-flint checks. If that fails too, PPL solves in rational arithmetic.
 """
 
+import time
+from functools import partial
 from math import gcd
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cyquest import Deadline
 from cyquest_plugins.polytopes import import_cytools
+
+SECONDS = 10.0
+_HIGHS_SECONDS = 2.0  # for one program; the largest polytopes take a tenth of this
+
+
+class Limit(NamedTuple):
+    """How long PPL may work on one state, which could be hours, and the deadline of the run."""
+
+    seconds: float = SECONDS
+    deadline: Deadline = Deadline()
+
+
+DEFAULT_LIMIT = Limit()
 
 
 def dense(circuits: np.ndarray, n_points: int) -> np.ndarray:
@@ -26,15 +42,20 @@ def whole_weights(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return whole
 
 
-def decide(rows: np.ndarray, held: np.ndarray, surely: bool = True) -> tuple[bool, np.ndarray]:
+def decide(
+    rows: np.ndarray, held: np.ndarray, limit: Limit = DEFAULT_LIMIT
+) -> tuple[bool, np.ndarray]:
     """Whether some heights are zero on the `held` rows and positive on the rest.
 
     With True come such heights, on which each of the rest is at least half the sum of its
     coefficients' sizes; with False, weights under which the rows sum to zero, none negative
-    and some positive outside `held`. Both are Python integers. Unless `surely`, it raises
-    `ArithmeticError` where HiGHS fails, as PPL is very slow on a large cone.
+    and some positive outside `held`. Both are Python integers.
+
+    Raises:
+        TimeoutError: HiGHS failed, and PPL did not finish within the limit.
     """
-    for propose in (_with_highs, _with_ppl) if surely else (_with_highs,):
+    for propose in (_with_highs, partial(_with_ppl, limit=limit)):
+        limit.deadline.check()
         found, proof = propose(rows, held)
         if found:
             values = product(rows, proof)
@@ -46,11 +67,12 @@ def decide(rows: np.ndarray, held: np.ndarray, surely: bool = True) -> tuple[boo
     raise ArithmeticError("an exact linear program gave a wrong certificate")
 
 
-def cone_dimension(rows: np.ndarray, held: np.ndarray) -> int:
+def cone_dimension(rows: np.ndarray, held: np.ndarray, limit: Limit = DEFAULT_LIMIT) -> int:
     """The dimension of the cone where no row is negative, given rows known to vanish on it."""
     from flint import fmpz_mat
 
-    while not (answer := decide(rows, held))[0]:
+    end = time.monotonic() + limit.seconds
+    while not (answer := decide(rows, held, limit._replace(seconds=end - time.monotonic())))[0]:
         held = held | (answer[1] != 0)
     return rows.shape[1] - (fmpz_mat(rows[held].tolist()).rank() if held.any() else 0)
 
@@ -85,32 +107,40 @@ def kernel_point(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray:
 def _with_highs(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:
     from scipy.optimize import linprog
 
+    solve = partial(linprog, options={"time_limit": _HIGHS_SECONDS})
     sizes = np.abs(rows[~held]).sum(axis=1)
     zeros = np.zeros(held.sum())
-    low = linprog(np.ones(rows.shape[1]), -rows[~held], -sizes, rows[held], zeros)
+    low = solve(np.ones(rows.shape[1]), -rows[~held], -sizes, rows[held], zeros)
     if low.success:
         if held.any():
             return True, kernel_point(rows[held], low.x)
         return True, np.array([round(x) for x in low.x.tolist()], object)
     bounds = [(None if free else 0, None) for free in held]
     sums = np.append(np.zeros(rows.shape[1]), 1)
-    dual = linprog(np.zeros(len(rows)), None, None, np.vstack([rows.T, ~held]), sums, bounds)
+    dual = solve(np.zeros(len(rows)), None, None, np.vstack([rows.T, ~held]), sums, bounds)
     if not dual.success:
         return False, np.zeros(len(rows), object)
     return False, whole_weights(rows, np.where(np.abs(dual.x) > 1e-12, dual.x, 0))
 
 
-def _with_ppl(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:
+def _with_ppl(rows: np.ndarray, held: np.ndarray, limit: Limit) -> tuple[bool, np.ndarray]:
+    if limit.seconds <= 0:
+        raise TimeoutError
     import_cytools()  # it brings PPL, whose import would otherwise take over the signal handlers
+    found, proof = limit.deadline.call(partial(_rational_simplex, rows, held), limit.seconds)
+    return found, np.array(proof, object)
+
+
+def _rational_simplex(rows: np.ndarray, held: np.ndarray) -> tuple[bool, list[int]]:
     import ppl
 
-    def feasible(n: int, constraints: list[Any]) -> np.ndarray | None:
+    def feasible(n: int, constraints: list[Any]) -> list[int] | None:
         program = ppl.MIP_Problem(n)
         for constraint in constraints:
             program.add_constraint(constraint)
         if not program.is_satisfiable():
             return None
-        return np.array([int(x) for x in program.optimizing_point().coefficients()], object)
+        return [int(x) for x in program.optimizing_point().coefficients()]
 
     def forms(matrix: np.ndarray) -> list[Any]:
         return [ppl.Linear_Expression(line, 0) for line in matrix.tolist()]

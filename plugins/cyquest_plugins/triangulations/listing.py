@@ -1,12 +1,16 @@
 """Lists of the triangulations of one 2-face, and of the regular states of a whole complex."""
 
 import math
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from cyquest import depth_first
+
 from .complex import FaceComplex
+from .exact import DEFAULT_LIMIT, Limit
 from .polygon import Shape, polygon
 from .solver import Solver
 
@@ -14,6 +18,8 @@ MAX_LISTED_POINTS = 17
 """The largest face whose triangulations are kept as a list; there can be some 100,000."""
 
 SMALL_FACE = 10  # points; its triangulations are listed in milliseconds
+_QUICK_FACE = 12  # points; they are listed in tens of milliseconds
+_WORTH_TESTING = 32  # whole states that a partial one must stand for
 _ENTRIES = 1 << 18  # rows of all the states in one chunk
 
 
@@ -43,85 +49,130 @@ def estimate(shape: Shape) -> float:
     return float(2.0 ** min(1.5 * flippable, 1000))
 
 
-def states(complex_: FaceComplex, prune: bool) -> Iterator[np.ndarray]:
-    """Chunks of `edges` that hold every regular state once.
+class RegularOnly:
+    """The `rule` of a term that no irregular state satisfies."""
+
+
+class _Node(NamedTuple):
+    """States in which the first `depth` faces are chosen.
+
+    Where the next face has too long a list to keep, `options` are some of its triangulations.
+    """
+
+    edges: np.ndarray
+    depth: int
+    options: np.ndarray | None = None
+
+
+def states(
+    complex_: FaceComplex, prune: bool, limit: Limit, position: list[int] | None = None
+) -> Iterator[tuple[np.ndarray, list[int]]]:
+    """Chunks of `edges` that hold every regular state once, each with the position after it.
 
     The search is depth first, a face at a time, and `prune` drops irregular partial states.
     Whole states are not tested here, as the caller needs their certificates anyway.
     """
-    sizes = [estimate(face.shape) for face in complex_.polygons]
-    # A face with too long a list is walked once, outermost. Of the rest, the largest comes last,
-    # which leaves the fewest partial states to test.
+    shapes = [face.shape for face in complex_.polygons]
+    sizes = [len(choices(shape)) if len(shape) <= _QUICK_FACE else math.inf for shape in shapes]
+    # Faces whose lists are not kept come first, where they are walked least often. Of the rest the
+    # largest comes last, which leaves the fewest partial states to test.
     faces = sorted(
         (face for face, size in enumerate(sizes) if size > 1),
-        key=lambda f: (len(complex_.polygons[f].shape) <= MAX_LISTED_POINTS, sizes[f]),
+        key=lambda f: -len(shapes[f]) if sizes[f] == math.inf else sizes[f],
     )
-    solvers = [Solver(complex_.n_edges, complex_.n_points) for _ in faces]
-    seen, tested, dropped = np.ones((3, len(faces)))
-    chunk = max(1, min(_ENTRIES // max(complex_.n_edges, 1), 8192))
+    trees = {face: _ReverseSearch(shapes[face]) for face in faces if sizes[face] == math.inf}
+    solver_at = cache(lambda depth: Solver(complex_.n_edges, complex_.n_points))
+    longest = max(1, min(_ENTRIES // max(complex_.n_edges, 1), 8192))
 
-    def extend(partial: np.ndarray, depth: int) -> Iterator[np.ndarray]:
-        if depth == len(faces):
-            yield partial
-            return
-        # A test costs as much as one whole state, and is kept up only where it spares more.
-        below = math.prod(float(sizes[face]) for face in faces[depth:])
-        if prune and depth > 1 and tested[depth] < 1024 + dropped[depth] * below + seen[depth] / 64:
+    def completions(depth: int) -> float:
+        return math.prod(float(sizes[face]) for face in faces[depth:])
+
+    def node(edges: np.ndarray, depth: int) -> _Node:
+        if prune and depth > 1 and completions(depth) >= _WORTH_TESTING:
             present = ~np.isin(complex_.edge_face, faces[depth:])
-            circuits = complex_.circuits(partial)
-            regular = solvers[depth].certify(circuits, present=present).regular
-            tested[depth] += len(partial)
-            dropped[depth] += len(partial) - regular.sum()
-            partial = partial[regular]
-        seen[depth] += len(partial)
-        shape = complex_.polygons[faces[depth]].shape
-        lists = [choices(shape)] if len(shape) <= MAX_LISTED_POINTS else _stream(shape)
-        for options in lists if len(partial) else ():
-            total = len(partial) * len(options)
-            for first in range(0, total, chunk):
-                head, option = np.divmod(np.arange(first, min(first + chunk, total)), len(options))
-                states = partial[head]
-                # There and back, so that neighbours differ in one face and warm starts stay warm.
-                option = np.where(head % 2, len(options) - 1 - option, option)
-                states[:, complex_.rows[faces[depth]]] = options[option]
-                yield from extend(states, depth + 1)
+            proof = solver_at(depth).certify(complex_.circuits(edges), None, None, present, limit)
+            edges = edges[~proof.irregular]
+        tree = trees.get(faces[depth]) if depth < len(faces) else None
+        return _Node(edges, depth, tree and tree.root)
 
-    return extend(complex_.start[None], 0)
+    def children(parent: _Node) -> tuple[int, Callable[[int], _Node]]:
+        limit.deadline.check()
+        edges, depth, walked = parent
+        if depth == len(faces) or not len(edges):
+            return 0, lambda _: parent
+        face, n_branches = faces[depth], 0
+        if walked is None:
+            options = choices(shapes[face])
+        else:
+            options = trees[face].regular(walked, limit)
+            n_branches, branch = trees[face].children(walked)
+        # Chunks of partial states are short, since a resumed list makes one of each depth again.
+        chunk = max(int(longest / completions(depth + 1)), longest // 16, 1)
+        total = len(edges) * len(options)
+        n_chunks = -(-total // chunk)
+
+        def child(number: int) -> _Node:
+            if number >= n_chunks:
+                return _Node(edges, depth, branch(number - n_chunks))
+            wanted = np.arange(number * chunk, min((number + 1) * chunk, total))
+            head, option = np.divmod(wanted, len(options))
+            # There and back, so that neighbours differ in one face and warm starts stay warm.
+            option = np.where(head % 2, len(options) - 1 - option, option)
+            longer = edges.take(head, axis=0)
+            longer[:, complex_.rows[face]] = options.take(option, axis=0)
+            return node(longer, depth + 1)
+
+        return n_chunks + n_branches, child
+
+    for (edges, depth, _), after in depth_first(node(complex_.start[None], 0), children, position):
+        yield edges if depth == len(faces) else edges[:0], after
 
 
 def _stream(shape: Shape, regular: bool = True) -> Iterator[np.ndarray]:
-    """A polygon's triangulations, or just the `regular` ones, in chunks, by reverse search.
+    """A polygon's triangulations, or just the `regular` ones, in chunks."""
+    own = polygon(shape)
+    if not (own.tables.rows[:, 1] > 1).any():
+        return iter([own.start[None]])
+    tree = _ReverseSearch(shape)
+    chunks = (edges for edges, _ in depth_first(tree.root, tree.children))
+    return map(tree.regular, chunks) if regular else chunks
+
+
+class _ReverseSearch:
+    """A polygon's triangulations as a tree, which can be walked with no record of visits.
 
     Flipping the first edge that is not convex on the polygon's own heights leads from anywhere to
-    its `start`. These steps form a tree, which is walked from its root with no record of visits.
+    its `start`, and these steps form the tree (Avis and Fukuda, Discrete Appl. Math. 65 (1996) 21).
+    A node here is a chunk of triangulations.
     """
-    own = polygon(shape)
-    yield own.start[None]
-    if not (own.tables.rows[:, 1] > 1).any():
-        return
-    face = FaceComplex.alone(own)
-    solver = Solver(face.n_edges, face.n_points)
-    first = own.tables.rows[:, 0]
-    chunk = max(1, _ENTRIES // face.n_edges**2)
 
-    def folds(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        circuits = face.circuits(edges)
-        return (
-            circuits,
-            face.flipped(edges),
-            (own.heights[circuits[:, :, 0]] * circuits[:, :, 1]).sum(2) > 0,
-        )
+    def __init__(self, shape: Shape) -> None:
+        self._polygon = polygon(shape)
+        self._face = face = FaceComplex.alone(self._polygon)
+        self._solver = Solver(face.n_edges, face.n_points)
+        self._chunk = max(1, _ENTRIES // face.n_edges**2)
+        self.root = face.start[None]
 
-    stack = [own.start[None]]
-    while stack:
-        parents = stack.pop()
-        _, flipped, convex = folds(parents)
+    def regular(self, edges: np.ndarray, limit: Limit = DEFAULT_LIMIT) -> np.ndarray:
+        return edges[~self._solver.certify(self._face.circuits(edges), limit=limit).irregular]
+
+    def children(self, edges: np.ndarray) -> tuple[int, Callable[[int], np.ndarray]]:
+        # The order fixes what the slots of the encoding `faces` mean in stored runs.
+        starts = range(0, len(edges), self._chunk)[::-1]
+        return len(starts), lambda i: self._flipped_away(edges[starts[i] : starts[i] + self._chunk])
+
+    def _flipped_away(self, parents: np.ndarray) -> np.ndarray:
+        """The triangulations whose step towards the root leads to one of `parents`."""
+        flipped, convex = self._folds(parents)
         parent, row = np.nonzero(convex & (flipped >= 0))
-        children = face.replace(parents[parent], row, flipped[parent, row])
-        circuits, flipped, convex = folds(children)
-        back = (~convex & (flipped >= 0)).argmax(axis=1)
+        children = self._face.replace(parents[parent], row, flipped[parent, row])
+        flipped, convex = self._folds(children)
+        back, first = (~convex & (flipped >= 0)).argmax(axis=1), self._polygon.tables.rows[:, 0]
         restored = flipped[np.arange(len(back)), back] + first[back]
-        kept = restored == parents[parent, row] + first[row]
-        children = children[kept]
-        yield children[solver.certify(circuits[kept]).regular] if regular else children
-        stack += [children[at : at + chunk] for at in range(0, len(children), chunk)]
+        return children[restored == parents[parent, row] + first[row]]
+
+    def _folds(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each row would hold after its flip, and whether it is convex."""
+        points, coefficients = np.moveaxis(self._face.circuits(edges), 2, 0)
+        bends = (self._polygon.heights[points] * coefficients).sum(axis=2)
+        return self._face.flipped(edges), bends > 0

@@ -1,12 +1,14 @@
 """Regularity of batches of triangulations, with certificates."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import exact, ranks, simplex
 from .complex import Spread
+from .exact import DEFAULT_LIMIT, Limit
 from .simplex import IRREGULAR, PROVED, REGULAR, UNSURE
 
 _RETRIES = 16
@@ -28,6 +30,11 @@ class Certificate(NamedTuple):
     heights: np.ndarray
     obstruction: np.ndarray
 
+    @property
+    def irregular(self) -> np.ndarray:
+        """Where there is an obstruction. A state that is neither was not settled in time."""
+        return self.obstruction.any(axis=-1)
+
 
 class Solver:
     """Warm starts for one complex: each lane goes on from the last state that it saw.
@@ -47,50 +54,65 @@ class Solver:
         lanes: np.ndarray | None = None,
         spread: Spread | None = None,
         present: np.ndarray | None = None,
+        limit: Limit = DEFAULT_LIMIT,
     ) -> Certificate:
         """Decide each state, on one lane by default, counting only the `present` rows if given."""
         present = self._all_rows if present is None else present
         verdicts, heights, weights, _ = self._solve(circuits, lanes, spread, present, False)
         for i in (verdicts == UNSURE).nonzero()[0]:
-            verdicts[i], heights[i], weights[i] = self._retry(circuits[i], present)
+            verdicts[i], heights[i], weights[i] = self._retry(circuits[i], present, limit)
         return Certificate(verdicts == REGULAR, heights, weights)
 
-    def _retry(self, circuits: np.ndarray, present: np.ndarray) -> tuple[int, Any, Any]:
+    def _retry(
+        self, circuits: np.ndarray, present: np.ndarray, limit: Limit
+    ) -> tuple[int, Any, Any]:
         """The verdict, heights and weights of a state on which its lane failed."""
         weights = np.zeros(self.n_rows)
-        for solver, order in self._fresh_starts():
+        for solver, order in self._fresh_starts(limit):
             outputs = solver._solve(circuits[None, order], None, None, present[order], False)
             verdict, heights, weights[order], _ = (output[0] for output in outputs)
             if verdict != UNSURE:
                 return verdict, heights, weights
         rows = exact.dense(circuits[present], self.n_points)
-        found, proof = exact.decide(rows, np.zeros(len(rows), bool))
+        try:
+            found, proof = exact.decide(rows, np.zeros(len(rows), bool), limit)
+        except TimeoutError:
+            return UNSURE, 0, 0
         if found:
             return REGULAR, proof if np.abs(proof).max() < 2**45 else 0, 0
         weights[present] = proof / (1 if proof.max() < 2**53 else proof.max())
         return IRREGULAR, 0, weights
 
-    def _fresh_starts(self) -> Iterator[tuple["Solver", np.ndarray]]:
+    def _fresh_starts(self, limit: Limit) -> Iterator[tuple["Solver", np.ndarray]]:
         """New solvers, each with an order of the rows that sends it down another path.
 
         One of them nearly always spares the exact route, which can take very long on a large cone.
         """
         rng = np.random.default_rng(0)
         for _ in range(_RETRIES):
+            limit.deadline.check()
             yield Solver(self.n_rows, self.n_points), rng.permutation(self.n_rows)
 
     def cone_dimensions(
-        self, circuits: np.ndarray, lanes: np.ndarray | None = None, spread: Spread | None = None
+        self,
+        circuits: np.ndarray,
+        lanes: np.ndarray | None = None,
+        spread: Spread | None = None,
+        limit: Limit = DEFAULT_LIMIT,
     ) -> np.ndarray:
-        """The exact dimension of each state's cone, on which no row is negative."""
+        """The exact dimension of each state's cone, on which no row is negative.
+
+        It is -1 where it was not settled in time.
+        """
         dimensions, held = self._measure(circuits, lanes, spread)
         for i in np.flatnonzero(dimensions < 0):
-            for solver, order in self._fresh_starts():
+            for solver, order in self._fresh_starts(limit):
                 if (found := solver._measure(circuits[None, i, order])[0][0]) >= 0:
                     break
             else:
                 rows = exact.dense(circuits[i], self.n_points)
-                found = exact.cone_dimension(rows, held[i] == PROVED)
+                with suppress(TimeoutError):
+                    found = exact.cone_dimension(rows, held[i] == PROVED, limit)
             dimensions[i] = found
         return dimensions
 

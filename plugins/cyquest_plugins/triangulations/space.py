@@ -1,17 +1,19 @@
 """The space of 2-face triangulations."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 import cyquest
 
-from . import encodings, features, listing
+from . import encodings, exact, features, listing
 from .complex import FaceComplex, Spread
 from .delaunay import stretched_delaunay
+
+_WALKS = 64
 
 
 class TriangulationSpace(cyquest.Space):
@@ -33,7 +35,7 @@ class TriangulationSpace(cyquest.Space):
         self.encoding = encodings.choose(encoding, self.complex)
         self.sizes, self.n_moves = self.encoding.sizes, self.encoding.n_moves
         self.free = self.encoding.free
-        self._in_threads = problem.in_threads
+        self._problem = problem
 
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if isinstance(self.encoding, encodings.Faces):
@@ -58,7 +60,15 @@ class TriangulationSpace(cyquest.Space):
         return self.complex.walk(states, proposals * (shares > 0), rng, self._spread(len(states)))
 
     def _spread(self, n: int) -> Spread:
-        return partial(self._in_threads, lanes=np.arange(n))
+        """Shares `n` walks among the threads, a few at a time, since each can take a while."""
+
+        def spread(function: Callable[[np.ndarray], Any]) -> None:
+            for first in range(0, n, _WALKS):
+                self._problem.deadline.check()
+                lanes = np.arange(min(_WALKS, n - first))
+                self._problem.in_threads(lambda rows, at=first: function(at + rows), lanes)
+
+        return spread
 
     def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:
@@ -82,10 +92,46 @@ class TriangulationSpace(cyquest.Space):
             return edges
         return self.complex.from_ends(symmetry.permutation[self.complex.ends(edges)])
 
-    def enumerate(
-        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
-    ) -> Iterator[np.ndarray]:
-        return map(self.encoding.states, listing.states(self.complex, "regularity" in terms))
+    def state_of(self, source: Any) -> np.ndarray | None:
+        """The slots of a CYTools triangulation or an exported record; None if it has no triangles.
+
+        Points are matched by their coordinates, so their labels and order do not matter.
+        """
+        if not isinstance(source, Mapping):
+            points, simplices = source.points(), source.simplices(as_indices=True)
+        elif source.get("triangles") is None:
+            return None
+        else:
+            points, simplices = source["points"], source["triangles"]
+        given = [tuple(point) for point in np.asarray(points).tolist()]
+        if not {*self._labels} <= {*given} <= {*map(tuple, self.polytope.all_points.tolist())}:
+            raise cyquest.UserError(
+                "the triangulation does not have this polytope's points, in the same lattice basis"
+            )
+        # Points interior to facets become the origin, which is on no 2-face either.
+        labels = np.array([self._labels.get(point, 0) for point in given])
+        edges = self.complex.from_triangles(labels[np.asarray(simplices)])
+        self.complex.triangles(edges)  # refuses edges that cross
+        states = self.encoding.states(edges).astype(np.int32)
+        if (self.encoding.edges(states) != edges).any():
+            raise cyquest.UserError(
+                "a 2-face is triangulated irregularly; use spaces.triangulation.encoding=flips"
+            )
+        return states[0]
+
+    @cached_property
+    def _labels(self) -> dict[tuple[int, ...], int]:
+        return {tuple(point): label for label, point in enumerate(self.polytope.points.tolist())}
+
+    def enumerate_from(
+        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
+    ) -> Iterator[tuple[np.ndarray, Any]]:
+        prune = any(isinstance(term.rule, listing.RegularOnly) for term in terms.values())
+        # A partial state that resists floating point is kept, and its completions are judged.
+        limit = exact.Limit(0, self._problem.deadline)
+        nothing = np.empty((0, len(self.sizes)), np.int32)
+        for edges, after in listing.states(self.complex, prune, limit, position):
+            yield self.encoding.states(edges) if len(edges) else nothing, after
 
     def remark(self) -> str:
         return f"2-face triangulations are encoded as {self.encoding.name}"

@@ -7,8 +7,9 @@ import numpy as np
 import cyquest
 
 from . import features
-from .quantities import SPACE, space_of
-from .verify import checked_simplices
+from .listing import RegularOnly
+from .quantities import SPACE, certificate, circuits, cone_dimension, space_of
+from .verify import verify_triangulation
 
 
 def _pairs(problem: cyquest.Problem) -> np.ndarray:
@@ -16,15 +17,18 @@ def _pairs(problem: cyquest.Problem) -> np.ndarray:
 
 
 def _holds(batch: cyquest.Batch) -> np.ndarray:
-    return batch["certificate"].regular
+    proof = batch[certificate]
+    verdicts, (others,) = proof.regular.astype(np.int8), (~proof.regular).nonzero()
+    verdicts[others[~proof.obstruction[others].any(axis=1)]] = cyquest.UNDECIDED
+    return verdicts
 
 
 def _move_features(batch: cyquest.Batch) -> np.ndarray:
-    space, proof = space_of(batch), batch["certificate"]
+    space, proof = space_of(batch), batch[certificate]
     shape = len(batch), space.complex.n_edges, len(features.REGULARITY_NAMES)
     values = np.zeros(shape, np.float32)
     pairs = batch.workspace(_pairs)
-    features.regularity(batch["circuits"], proof.heights, proof.obstruction, pairs, values)
+    features.regularity(batch[circuits], proof.heights, proof.obstruction, pairs, values)
     return np.clip(space.per_move(batch, values), -1, 1) if space.free else values
 
 
@@ -34,7 +38,8 @@ def _move_features(batch: cyquest.Batch) -> np.ndarray:
     invariant=True,
     holds=_holds,
     features=[cyquest.Features(SPACE, features.REGULARITY_NAMES, _move_features)],
-    verify=checked_simplices,
+    rule=RegularOnly,
+    verify=verify_triangulation,
 )
 def regularity(
     batch: cyquest.Batch, measure: Literal["auto", "dimension", "delaunay"] = "auto"
@@ -47,10 +52,10 @@ def regularity(
     """
     space = space_of(batch)
     if measure == "dimension" or (measure == "auto" and space.free):
-        return batch["cone_dimension"] / space.complex.n_points
-    scores, (irregular,) = np.ones(len(batch)), (~batch["certificate"].regular).nonzero()
+        return batch[cone_dimension].clip(0) / space.complex.n_points
+    scores, (irregular,) = np.ones(len(batch)), (~batch[certificate].regular).nonzero()
     if len(irregular):
         shares, heights = np.empty(len(irregular)), (space.round_points**2).sum(axis=1)
-        features.convex_shares(batch.subset(irregular)["circuits"], heights, shares)
+        features.convex_shares(batch.subset(irregular)[circuits], heights, shares)
         scores[irregular] = shares / 2
     return scores

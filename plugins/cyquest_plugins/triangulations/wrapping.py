@@ -1,21 +1,32 @@
-"""A compiled proof that heights are generic: gift wrapping of each facet's lower hull."""
+"""A compiled proof that heights are generic: gift wrapping of each facet's lower hull.
+
+The method is that of Chand and Kapur, J. ACM 17 (1970) 78. A facet's points are taken as vectors,
+so a simplex is a basis, and the heights of its corners extend to a linear function. The heights are
+generic if every other point of the facet lies strictly above each such function. Across each wall,
+the next simplex takes the point that the function meets first as it is tilted about that wall.
+"""
 
 import numpy as np
 from numba import njit
 
+TIE = -1.0
+
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
-    """Walk over the simplices of one facet, and check that all other points lie above each.
+def _wrap(points: np.ndarray, heights: np.ndarray, probes: np.ndarray) -> float:
+    """The largest value on `probes` of the simplices' linear functions, or `TIE`.
 
-    A simplex is held as its corners and the adjugate of their coordinates, in whole floats. The
-    first has unit vectors of height zero for corners, marked -1, traded for points in turn.
+    A simplex is held as a frame: the adjugate of its corners' coordinates in whole floats, then a
+    column of the corners, and the determinant in the last entry. The first has unit vectors of
+    height zero for corners, marked -1, which are traded for points in turn.
     """
     dim, n = points.shape
-    frames = np.empty((n, dim + 1, dim + 1))  # adjugate; corners last; determinant at the end
+    frames = np.empty((n, dim + 1, dim + 1))
     frames[0] = 0.0
-    weights, slacks, errors = np.empty((dim, n)), np.empty(n), np.empty(n)
-    seen, last = {0}, points[dim - 1]
+    # All three are multiplied by the determinant, which makes them whole numbers.
+    weights, slacks, bounds = np.empty((dim, n)), np.empty(n), np.empty(n)
+    ratios, lifts, gradient = np.empty(n), np.empty(dim), np.empty(dim)
+    seen, last, largest = {0}, points[dim - 1], 0.0
     for i in range(dim):
         frames[0, i, i], frames[0, i, dim] = 1.0, -1.0
     frames[0, dim, dim] = 1.0
@@ -27,29 +38,44 @@ def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
                 frame[i, k] = frames[size, i, k]
         volume = frame[dim, dim]
         for p in range(n):
-            slacks[p] = errors[p] = volume * heights[p]
+            slacks[p] = bounds[p] = volume * heights[p]
         for i in range(dim):
-            height = heights[int(frame[i, dim])] if frame[i, dim] >= 0 else 0.0
+            lifts[i] = height = heights[int(frame[i, dim])] if frame[i, dim] >= 0 else 0.0
             # In 3D the last coordinate counts for nothing.
             a, b, c, d = frame[i, 0], frame[i, 1], frame[i, 2], frame[i, 3] * (dim > 3)
             for p in range(n):
                 weight = a * points[0, p] + b * points[1, p] + c * points[2, p] + d * last[p]
                 weights[i, p] = weight
                 slacks[p] -= weight * height
-                errors[p] += abs(weight) * height
+                bounds[p] += abs(weight) * height
+        above = 0
+        for p in range(n):
+            # Past 53 bits, floats round. Integers may wrap around, but are exact if the sum fits.
+            if bounds[p] >= 2.0**53 and abs(slacks[p]) < 2.0**62:
+                exact = np.int64(volume) * np.int64(heights[p])
+                for i in range(dim):
+                    exact -= np.int64(weights[i, p]) * np.int64(lifts[i])
+                slacks[p] = exact
+            above += slacks[p] > 0.0
         if not missing:
-            above = 0
-            for p in range(n):
-                above += slacks[p] > 1e-15 * errors[p]
             if above != n - dim:
-                return False
+                return TIE
+            for k in range(dim):
+                gradient[k] = 0.0
+                for i in range(dim):
+                    gradient[k] += lifts[i] * frame[i, k] / volume
+            for probe in range(len(probes)):
+                value = 0.0
+                for k in range(dim):
+                    value += gradient[k] * probes[probe, k]
+                largest = max(largest, value)
         for i in range(missing - 1, missing) if missing else range(dim):
             for p in range(n):
                 reach = abs(weights[i, p]) if missing else -weights[i, p]
-                errors[p] = slacks[p] / reach if reach > 0.0 else np.inf
+                ratios[p] = slacks[p] / reach if reach > 0.0 else np.inf
             best, ratio = -1, np.inf
             for p in range(n):
-                best, ratio = (p if errors[p] < ratio else best), min(ratio, errors[p])
+                best, ratio = (p if ratios[p] < ratio else best), min(ratio, ratios[p])
             if best < 0:
                 continue
             if not missing:
@@ -73,17 +99,23 @@ def _wrap(points: np.ndarray, heights: np.ndarray) -> bool:
             frames[size, dim, dim] = abs(weights[i, best])
             size += 1
         missing = max(missing - 1, 0)
-    return True
+    return largest
 
 
 @njit(cache=True, nogil=True)
-def is_generic(points: np.ndarray, heights: np.ndarray, starts: np.ndarray) -> bool:
-    """`points` (dim, n) and `heights` >= 0 are those of each facet in turn, from its start.
+def steepness(
+    points: np.ndarray, heights: np.ndarray, starts: np.ndarray, probes: np.ndarray
+) -> float:
+    """The largest value that a simplex's linear function takes on its facet's `probes`, or `TIE`.
 
-    False also where rounding leaves any doubt.
+    `points` (dim, n) and `heights` are those of each facet in turn, from its start. The heights
+    are whole floats from 0 to 2**53.
     """
+    largest = 0.0
     for facet in range(len(starts) - 1):
         low, high = starts[facet], starts[facet + 1]
-        if high - low > len(points) and not _wrap(points[:, low:high].copy(), heights[low:high]):
-            return False
-    return True
+        value = _wrap(points[:, low:high].copy(), heights[low:high], probes[facet])
+        if value == TIE:
+            return TIE
+        largest = max(largest, value)
+    return largest

@@ -181,3 +181,16 @@ def test_the_map_shows_fitness_solutions_and_policy():
     assert np.count_nonzero(fitness == 1) == len(stars.get_offsets()) == 6
     assert set(zip(arrows.U, arrows.V, strict=True)) == {(0.6, 0), (0, 0.6)}
     assert figures.fibration(results) is not None
+
+
+@pytest.mark.parametrize("dim", ["null", 3])
+def test_the_state_of_a_record_has_its_fibre(dim):
+    problem = cyquest.make_problem("search=fibres", f"spaces.subspace.dim={dim}")
+    space = problem.spaces["subspace"]
+    for solution in cyquest.run("search=fibres", "agent=exhaustive", quiet=True).solutions:
+        if dim in ("null", len(solution.subspace)):
+            batch = problem.batch(space.state_of(solution)[None])
+            assert batch["fibre"][0].tolist() == solution.fibre
+        else:
+            with pytest.raises(cyquest.UserError, match="leaves out"):
+                space.state_of(solution)

@@ -156,3 +156,13 @@ def test_the_figures_show_the_path_and_the_rounds():
     first = figures.time_by_round(results).axes[0].lines[0].get_ydata()
     assert len(first) == 301
     assert first[0] == pytest.approx(50 + 65 + 1.6 * np.hypot(50, 50))
+
+
+def test_the_state_of_a_record_has_its_path():
+    problem = cyquest.make_problem("search=fermat", "spaces.path.ends=[-10,40]")
+    space = problem.spaces["path"]
+    batch = problem.batch(space.state_of({"path": [-3, 12]})[None])
+    assert batch.quantity("path").tolist() == [[-3, 12]]
+    for path in ([1], [1, 41], [1.5, 2]):
+        with pytest.raises(cyquest.UserError, match="2 whole heights from -10 to 40"):
+            space.state_of({"path": path})

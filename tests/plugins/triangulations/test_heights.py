@@ -138,8 +138,17 @@ def test_the_figure_draws_every_edge_of_a_face():
 def test_heights_of_any_size_are_finished(record, bits, monkeypatch):
     """As in a thin cone, whose smallest heights are large."""
     certificate = [height >> 16 << bits for height in record["heights"]]
-    monkeypatch.setattr(lifting, "_certificates", lambda *_: iter([certificate]))
+    monkeypatch.setattr(lifting.Lifter, "certificates", lambda *_: iter([certificate]))
     record = record | {"heights": [0] * len(certificate)}
     lifting.finish(record)
-    assert max(record["heights"]) >> bits + 16
-    assert to_cytools(record).is_fine()
+    assert max(record["heights"]) >> bits
+    frst = to_cytools(record)
+    assert frst.is_fine()
+    lowest = min(record["heights"])
+    assert frst.heights().tolist() == [height - lowest for height in record["heights"]]
+    if bits < 60:
+        again = frst.polytope().triangulate(heights=record["heights"])
+        assert again.simplices().tolist() == frst.simplices().tolist()
+    else:
+        with pytest.raises(cyquest.UserError, match="to_cytools"):
+            frst.polytope().triangulate(heights=record["heights"])

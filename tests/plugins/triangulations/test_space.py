@@ -122,7 +122,7 @@ def test_a_hopeless_list_is_seen_as_such_and_still_starts(rung):
     space = problem.spaces["triangulation"]
     assert space.encoding.name == "flips"
     assert space.count > 1e20
-    states = np.concatenate(list(islice(space.enumerate(None, problem.terms), 3)))
+    states = np.concatenate(list(islice(filter(len, space.enumerate(None, problem.terms)), 3)))
     assert len(np.unique(states, axis=0)) == len(states) > 100
 
 
@@ -198,3 +198,26 @@ def test_flips_are_counted_exactly_only_where_every_triangulation_is_listed(rung
 def test_the_default_agent_proves_the_lists_of_a_catalogue():
     results = cyquest.run("polytope=ks3", FLIPS, quiet=True)
     assert (results.summary["solutions"], results.summary["complete"]) == (306, True)
+
+
+@pytest.mark.parametrize("encoding", ["faces", "flips"])
+@pytest.mark.parametrize("facet_points", [False, True])
+def test_the_state_of_a_cytools_triangulation_and_of_a_record(encoding, facet_points, rng):
+    problem = cyquest.make_problem("polytope=h23", f"spaces.triangulation.encoding={encoding}")
+    space, reference = problem.spaces["triangulation"], problem.polytope.to_cytools()
+    points = reference.points() if facet_points else problem.polytope.points
+    heights = (points**2).sum(axis=1) + rng.random(len(points)) / 10
+    frst = reference.triangulate(
+        heights=heights, make_star=True, include_points_interior_to_facets=facet_points
+    )
+    state = space.state_of(frst)
+    triangles = problem.batch(state[None])["triangles"][0]
+    assert {*map(frozenset, triangles.tolist())} == frst.simplices(2, as_np_array=False)
+    order = rng.permutation(len(problem.polytope.points))
+    record = {"points": problem.polytope.points[order], "triangles": order.argsort()[triangles]}
+    assert (space.state_of(record) == state).all()
+    assert space.state_of({"path": [1]}) is None
+    with pytest.raises(cyquest.UserError, match="fine triangulation"):
+        space.state_of(record | {"triangles": record["triangles"][:5]})
+    with pytest.raises(cyquest.UserError, match="this polytope's points"):
+        space.state_of(named("delta2").to_cytools().triangulate())
