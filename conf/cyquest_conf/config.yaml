@@ -1,7 +1,6 @@
-# `???` means "not set": the search, or else the plugin's own default, then decides.
+# `???` means "not set": the search's default then decides.
 defaults:
-  - polytope_settings
-  - quantity_settings
+  - hydra_defaults
   - _self_
   - polytope: delta2
   - reward: difference
@@ -9,8 +8,10 @@ defaults:
   - agent: dqn
   - override hydra/job_logging: none
 
+polytope: {}
 spaces: {}
 terms: {}
+quantities: {}
 record: []  # more quantities to store with each solution
 
 # Per polytope; the first limit reached stops the search. Any that is set replaces all defaults.

@@ -13,10 +13,10 @@ import numpy as np
 
 from cyquest.core.problem import Problem
 from cyquest.errors import UserError
+from cyquest.execution.launch import launch
 from cyquest.execution.resuming import resume_each
-from cyquest.execution.runner import execute
 from cyquest.garbage import importing
-from cyquest.overrides import compose
+from cyquest.overrides import Composer, compose
 from cyquest.results.results import Results, load
 from cyquest.search.search import Search
 
@@ -35,10 +35,10 @@ def run(*overrides: Overrides, polytope: Any = None, quiet: bool = False) -> Res
         polytope: A CYTools `Polytope`, or rows of vertices, in place of the search's default.
         quiet: Print nothing.
     """
-    settings, hydra = compose(_flat(overrides, polytope))
-    path = Path(hydra.run.dir).expanduser()
-    _pass_on(execute(settings, path, quiet=quiet)[1])
-    return load(path)
+    composer = Composer()
+    config = composer.load(_flat(overrides, polytope))
+    _pass_on(launch(composer, config, composer.settle(config), quiet)[1])
+    return load(config.hydra.runtime.output_dir)
 
 
 def resume(path: str | os.PathLike[str], *overrides: Overrides, quiet: bool = False) -> Results:

@@ -6,7 +6,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,11 @@ from cyquest.garbage import importing
 
 FAILED_VERIFICATION, REFUSED, SOME_POLYTOPES_FAILED = 1, 2, 3
 _FAILURES_SHOWN = 20
+# Flags whose value is optional, with the values that they take, the default first.
+_CFG = ("job", "hydra", "all")
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+_OPTIONAL_VALUES = {"--cfg": _CFG, "-c": _CFG, "--info": _INFO, "-i": _INFO}
+_TAKING_PATHS = ("--config-dir", "-cd", "--config-path", "-cp", "--config-name", "-cn")
 
 _RUN_EXAMPLES = """\
 examples:
@@ -24,13 +30,14 @@ examples:
   cyquest run search=volume terms.volume.weight=-1 budget.seconds=20
   cyquest run search=bundles +terms=spectrum ~terms.slope
   cyquest run -m search=volume seed=0,1,2 agent=dqn,anneal hydra/launcher=joblib
+  cyquest run --config-dir my_configs +experiment=paper
 
 `cyquest list` names the searches, terms and agents."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    arguments, rest = parser.parse_known_args(argv)
+    arguments, rest = parser.parse_known_args(_words(sys.argv[1:] if argv is None else argv))
     # Overrides may stand on both sides of a flag.
     if rest and (not hasattr(arguments, "overrides") or any(a.startswith("-") for a in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -59,24 +66,71 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    from cyquest.execution.runner import execute
-    from cyquest.overrides import compose
+def _words(argv: Sequence[str]) -> list[str]:
+    """The arguments, with Hydra's flags allowed anywhere, as in a Hydra application."""
+    words = list(argv)
+    if words and words[0].startswith("-") and words[0] not in ("-h", "--help", "--version"):
+        if "run" in words:
+            words.remove("run")
+        words.insert(0, "run")
+    if words[:1] == ["run"]:
+        for place, word in enumerate(words):
+            values = _OPTIONAL_VALUES.get(word)
+            # Otherwise the flag would take the next override for its value.
+            if values and any(sign in "".join(words[place + 1 : place + 2]) for sign in "=~"):
+                words[place] = f"{word}={values[0]}"
+    return words
 
-    if arguments.multirun:
+
+def _run(arguments: argparse.Namespace) -> int:
+    from hydra.types import RunMode
+
+    from cyquest.overrides import Composer, showing
+
+    if arguments.shell_completion:
+        _complete(arguments.overrides)
+        return 0
+    if (arguments.resolve or arguments.package) and not arguments.cfg:
+        raise UserError("--resolve and --package go with --cfg")
+    composer = Composer(arguments.config_dir, arguments.config_name)
+    config = composer.load(arguments.overrides, arguments.multirun)
+    if arguments.cfg:
+        options = arguments.cfg, arguments.package, arguments.resolve
+        print(showing.config_text(composer, config, *options), end="")
+        return 0
+    if arguments.info:
+        showing.print_info(composer, arguments.overrides, arguments.info)
+        return 0
+    if config.hydra.mode == RunMode.MULTIRUN:
         from cyquest.execution.folder import find_runs
         from cyquest.execution.sweep import sweep
 
-        path = sweep(arguments.overrides)
+        path = sweep(composer, arguments.overrides)
         print(f"The sweep is in {path}")
         return max(_exit_code(folder.summary, None) for folder in find_runs(path))
-    settings, hydra = compose(arguments.overrides)
-    if arguments.cfg:
-        from cyquest.files import to_yaml
+    from cyquest.execution.launch import launch
 
-        print(to_yaml(settings.config), end="")
-        return 0
-    return _exit_code(*execute(settings, Path(hydra.run.dir).expanduser()))
+    return _exit_code(*launch(composer, config, composer.settle(config)))
+
+
+def _complete(request: list[str]) -> None:
+    """Hydra's shell completion, which on its own knows of no commands."""
+    from cyquest.overrides import Composer, showing
+
+    if not any(word.startswith("query=") for word in request):
+        showing.print_completion_script(Composer(), request)
+        return
+    line = os.environ.get("COMP_LINE", "")
+    # The last word is the one to complete, and may be empty.
+    *words, last = f"{line}_".split()[1:] or ["_"]
+    last = last[:-1]
+    if not words:
+        print("\n".join(name for name in _parser().commands if name.startswith(last)))
+    elif words[0] == "run" and not last.startswith("-") and words[-1] not in _TAKING_PATHS:
+        with suppress(SystemExit, UserError), redirect_stderr(None):
+            typed, rest = _parser().parse_known_args(_words(words))
+            composer = Composer(typed.config_dir, typed.config_name)
+            showing.print_completions(composer, request, " ".join([*typed.overrides, *rest, last]))
 
 
 def _resume(arguments: argparse.Namespace) -> int:
@@ -168,14 +222,26 @@ def _count(text: str) -> int:
     return int(text)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"cyquest {version('cyquest')}")
+        parser.exit()
+
+
 class _Parser(argparse.ArgumentParser):
+    commands: Iterable[str] = ()
+
     def error(self, message: str) -> Any:
         self.exit(REFUSED, f"cyquest: error: {message}; see {self.prog} --help\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> _Parser:
     parser = _Parser("cyquest", description="Certified searches for Calabi-Yau geometries.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser.commands = commands.choices
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version, and stop")
 
     def command(function: Any, text: str, epilog: str | None = None) -> argparse.ArgumentParser:
         sub = commands.add_parser(
@@ -190,11 +256,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command(_run, "run a search, composed by Hydra overrides", _RUN_EXAMPLES)
     sub.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="such as search=volume")
-    flags = sub.add_mutually_exclusive_group()
-    flags.add_argument("-m", "--multirun", action="store_true", help="sweep over listed values")
-    flags.add_argument(
-        "--cfg", nargs="?", const="job", choices=["job"], help="print the settings, and stop"
-    )
+    _add_hydra_flags(sub)
 
     sub = command(_resume, "go on after a stop or a crash, or with a larger budget")
     sub.add_argument("run", type=Path, metavar="RUN")
@@ -220,3 +282,23 @@ def _parser() -> argparse.ArgumentParser:
 
     command(_list, "name the searches, terms, spaces, quantities and agents, and their providers")
     return parser
+
+
+def _add_hydra_flags(run: argparse.ArgumentParser) -> None:
+    flag = run.add_argument
+    flag("-m", "--multirun", action="store_true", help="sweep over listed values")
+    flag("-cd", "--config-dir", metavar="DIR", help="a folder with your own configs")
+    flag("-cp", "--config-path", dest="config_dir", help=argparse.SUPPRESS)
+    flag("-cn", "--config-name", metavar="NAME", help="your own primary config, or its path")
+    flag("--resolve", action="store_true", help="with --cfg, resolve the interpolations")
+    flag("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
+    flag("--version", action=_Version, nargs=0, help=argparse.SUPPRESS)
+    instead = run.add_mutually_exclusive_group().add_argument
+    instead("-c", "--cfg", nargs="?", const=_CFG[0], choices=_CFG, help="print the settings")
+    instead("-i", "--info", nargs="?", const=_INFO[0], choices=_INFO, help="print Hydra's details")
+    instead(
+        "-sc",
+        "--shell-completion",
+        action="store_true",
+        help='to install: eval "$(cyquest -sc install=bash)"',
+    )

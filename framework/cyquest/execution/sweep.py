@@ -1,62 +1,64 @@
 """`cyquest run -m`: Hydra's sweepers and launchers, with one run's folder for each job."""
 
-import json
-import math
-import multiprocessing
-import os
 import shlex
-import signal
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager, nullcontext
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
-import hydra
 import joblib
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ValueType
-from omegaconf import DictConfig
+from hydra._internal.callbacks import Callbacks
+from hydra.core.override_parser.types import Override
+from hydra.core.plugins import Plugins
+from hydra.core.utils import configure_log
+from hydra.types import HydraContext
+from omegaconf import DictConfig, OmegaConf
 from submitit.core.utils import UncompletedJobError
 
+from cyquest.core.quantities import several
 from cyquest.errors import UserError
-from cyquest.execution.folder import PLAN, RunFolder
-from cyquest.execution.interrupts import Interrupts
-from cyquest.execution.resuming import resumed_settings
-from cyquest.execution.runner import execute
-from cyquest.files import atomically
-from cyquest.overrides import CONFIG_MODULE, compose, for_hydra, hydra_errors, quoted, settings_of
+from cyquest.execution import plan
+from cyquest.execution.jobs import run_job, stopping_workers, uses_joblib
+from cyquest.overrides import Composer, hydra_errors
+from cyquest.overrides.syntax import adds_member, alternatives, parsed, quoted
 
 
-def sweep(overrides: list[str]) -> Path:
-    """Run every job, and return the sweep's folder."""
-    overrides = for_hydra(overrides)
-    samples = [compose(sample) for sample in _samples(overrides)]
-    config = samples[0][1]
-    path = Path(config.sweep.dir).expanduser()
-    if path.is_dir() and any(path.rglob("run.json")):
-        raise UserError(f"{path} already holds runs; choose another folder, or resume them")
-    threads = max(settings.threads for settings, _ in samples)
-    defaults = _defaults(config.runtime.choices, threads)
-    if config.runtime.choices["hydra/sweeper"] == "basic" and not config.sweeper.params:
-        _write_plan(path, overrides)
-        overrides = list(_with_first_options(overrides))
-    # Hydra then raises errors, where it would print a traceback and exit.
-    os.environ["HYDRA_FULL_ERROR"] = "1"
-    sys.argv = [
-        "cyquest",
-        "--multirun",
-        *defaults,
-        *overrides,
-        f"hydra.sweep.dir={quoted(str(path.absolute()))}",
-    ]
+def sweep(composer: Composer, overrides: Sequence[str], quiet: bool = False) -> Path:
+    """Check every job, run them all, and return the sweep's folder."""
+    with composer.active():
+        draft = composer.load(overrides, multirun=True)
+        swept = _swept(composer, draft)
+        listed = draft.hydra.runtime.choices["hydra/sweeper"] == "basic"
+        each = plan.combinations(swept) if listed else list(_samples(swept))
+        path = _folder(composer, draft, each[0])
+        draft.hydra.sweep.dir = str(path.absolute())
+        jobs = [plan.checked(composer, draft, job, number) for number, job in enumerate(each)]
+        defaults = _defaults(draft, max(job.settings.threads for job in jobs))
+        pinned = f"hydra.sweep.dir={quoted(str(path.absolute()))}"
+        config = composer.load([*overrides, pinned], multirun=True, hydra_defaults=defaults)
+        # So `${now:...}` is the same in every job.
+        OmegaConf.copy_cache(draft, config)
+    if listed:
+        plan.check_folders(path, jobs)
+        plan.write_plan(path, jobs)
+        OmegaConf.save(config, path / "multirun.yaml")
     try:
-        with hydra_errors(), _stopping_workers() if _uses_joblib(config) else nullcontext():
-            hydra.main(f"pkg://{CONFIG_MODULE}", "config", version_base="1.3")(job)()
+        with hydra_errors(), stopping_workers() if uses_joblib(config.hydra) else nullcontext():
+            if not quiet:
+                configure_log(config.hydra.hydra_logging, config.hydra.verbose)
+            callbacks = Callbacks(config)
+            callbacks.on_multirun_start(config=config, config_name=composer.config_name)
+            setup: dict[str, Any] = {
+                "hydra_context": HydraContext(composer.loader, callbacks),
+                "task_function": partial(run_job, quiet=quiet),
+                "config": config,
+            }
+            if listed:
+                _launch(Plugins.instance().instantiate_launcher(**setup), config, each)
+            else:
+                Plugins.instance().instantiate_sweeper(**setup).sweep(_merged(swept))
+            callbacks.on_multirun_end(config=config, config_name=composer.config_name)
     except UncompletedJobError as error:
         last = str(error).strip().rpartition("\n")[2]
         raise UserError(f"a job did not finish ({last}); its log is in {path}/.submitit") from None
@@ -66,132 +68,66 @@ def sweep(overrides: list[str]) -> Path:
     return path
 
 
-def job(config: DictConfig) -> float:
-    """One job, often in another process. An optimising sweeper maximises what it returns."""
-    runtime = HydraConfig.get().runtime
-    pool = _pool_interrupts() if _uses_joblib(HydraConfig.get()) else None
-    if pool and pool.received:
-        return math.nan
-    # A launcher may start its workers anywhere.
-    with chdir(runtime.cwd):
-        folder = RunFolder(Path(runtime.output_dir))
-        # The sweep began with no runs, so one that is here is this job's own, queued again.
-        requeued = folder.exists
-        settings = (
-            resumed_settings(folder.config, [])
-            if requeued
-            else settings_of(config, runtime.choices)
-        )
-        summary, received = execute(settings, folder.path, resume=requeued)
-    if received:
-        # Under submitit, the handler that was there queues the job again.
-        signal.raise_signal(received)
-        if not pool:
-            sys.exit(128 + received)
-    for name in settings.composition.objectives:
-        if weight := settings.composition.terms[name].weight:
-            # Not the fitness, which any larger weight would raise.
-            best = summary["best"].get(name)
-            return -math.inf if best is None else best * math.copysign(1, weight)
-    return summary["found"]
+def _swept(composer: Composer, config: DictConfig) -> list[Override]:
+    """The overrides that make the jobs: `hydra.sweeper.params`, and then the command line's."""
+    with composer.resolving(config):
+        params = config.hydra.sweeper.get("params") or {}
+        lines = [f"{key}={'null' if values is None else values}" for key, values in params.items()]
+    given: Any = OmegaConf.to_container(config.hydra.overrides.task)
+    return parsed([*lines, *given], composer.loader)
 
 
-class _PoolInterrupts(Interrupts):
-    """joblib kills all of its workers, unsaved, once one of them or their parent fails.
-
-    So each only notes a signal: the running jobs save and return, and the others are skipped.
-    """
-
-    def _note(self, number: int, frame: FrameType | None) -> None:
-        super()._note(number, frame)
-        for worker in multiprocessing.active_children():
-            # Not Ctrl-C, which the terminal has sent them too: a second one would act at once.
-            worker.terminate()
+def _launch(launcher: Any, config: DictConfig, jobs: list[list[str]]) -> None:
+    size = config.hydra.sweeper.max_batch_size
+    size = size if size and size > 0 else len(jobs)
+    for first in range(0, len(jobs), size):
+        for returned in launcher.launch(jobs[first : first + size], initial_job_idx=first):
+            _ = returned.return_value  # raises the job's error
 
 
-@cache
-def _pool_interrupts() -> Interrupts:
-    """This process's. A worker never leaves the context, as it may be idle when a signal comes."""
-    return _PoolInterrupts().__enter__()
+def _folder(composer: Composer, sweep: DictConfig, first_job: list[str]) -> Path:
+    config = composer.loader.load_sweep_config(sweep, first_job)
+    with composer.resolving(config):
+        path = Path(str(config.hydra.sweep.dir)).expanduser()
+    OmegaConf.copy_cache(config, sweep)
+    if path.is_dir() and any(path.rglob("run.json")):
+        raise UserError(f"{path} already holds runs; choose another folder, or resume them")
+    return path
 
 
-@contextmanager
-def _stopping_workers() -> Iterator[None]:
-    interrupts = _pool_interrupts()
-    try:
-        yield
-    finally:
-        interrupts.__exit__()
-        _pool_interrupts.cache_clear()
-        # Not by the signal itself, which would leave the idle workers behind.
-        if interrupts.received == signal.SIGINT:
-            raise KeyboardInterrupt
-        if interrupts.received:
-            sys.exit(128 + interrupts.received)
-
-
-def _uses_joblib(config: Any) -> bool:
-    return bool(config.runtime.choices["hydra/launcher"] == "joblib")
-
-
-def _write_plan(path: Path, overrides: list[str]) -> None:
-    """List the jobs, since one that never starts leaves nothing else for `resume` to find."""
-    (jobs,) = BasicSweeper.split_arguments(_parsed(overrides), None)
-    path.mkdir(parents=True, exist_ok=True)
-    with atomically(path / PLAN) as file:
-        file.write(json.dumps({"cwd": str(Path.cwd()), "jobs": jobs}).encode())
-
-
-def _with_first_options(overrides: list[str]) -> Iterator[str]:
-    """Put each swept group's first option ahead of its sweep, which then replaces it in each job.
-
-    Hydra begins by composing a config without the swept overrides. That config would have the
-    default search or agent, and so refuse any setting of the swept ones.
-    """
-    for override in _parsed(overrides):
-        if override.is_sweep_override() and "." not in override.key_or_group:
-            yield _choices(override)[0]
-        yield override.input_line
-
-
-def _parsed(overrides: list[str]) -> list[Any]:
-    return OverridesParser.create().parse_overrides(overrides)
-
-
-def _defaults(choices: Mapping[str, str], threads: int) -> Iterator[str]:
-    """Settings of the chosen launcher and sweeper, which the user's overrides replace."""
-    if choices["hydra/launcher"] == "joblib":
-        yield f"hydra.launcher.n_jobs={max(1, joblib.cpu_count() // threads)}"
-    if choices["hydra/launcher"] == "submitit_slurm":
-        yield f"hydra.launcher.cpus_per_task={threads}"
+def _defaults(config: DictConfig, threads: int) -> dict[str, Any]:
+    """Settings of the chosen launcher and sweeper, which the user's replace."""
+    launchers = {
+        "joblib": {"n_jobs": max(1, joblib.cpu_count() // threads)},
         # A job that times out is queued again, and resumes.
-        yield "hydra.launcher.max_num_timeout=100"
-    if choices["hydra/sweeper"] == "optuna":
-        yield "hydra.sweeper.direction=maximize"
+        "submitit_slurm": {"cpus_per_task": threads, "max_num_timeout": 100},
+    }
+    sweepers = {"optuna": {"direction": "maximize"}}
+    choices = config.hydra.runtime.choices
+    return {
+        "launcher": launchers.get(choices["hydra/launcher"], {}),
+        "sweeper": sweepers.get(choices["hydra/sweeper"], {}),
+    }
 
 
-def _samples(overrides: list[str]) -> Iterator[list[str]]:
-    """The first job's overrides, then each other swept value in turn, to be checked at once."""
-    with hydra_errors():
-        choices = [_choices(override) for override in _parsed(overrides)]
+def _samples(overrides: Sequence[Override]) -> Iterator[list[str]]:
+    """For a sweeper that chooses its own jobs: one job, then each other swept value in turn."""
+    choices = [list(alternatives(override)) for override in overrides]
     first = [values[0] for values in choices]
     yield first
-    for place, values in enumerate(choices):
-        for value in values[1:]:
+    for place, (override, values) in enumerate(zip(overrides, choices, strict=True)):
+        # The ends of a range stand for all of it.
+        for value in values[-1:] if override.is_range_sweep() else values[1:]:
             yield [*first[:place], value, *first[place + 1 :]]
 
 
-def _choices(override: Any) -> list[str]:
-    if not override.is_sweep_override():
-        return [override.input_line]
-    key, sweep = override.get_key_element(), override.value()
-    if override.value_type == ValueType.GLOB_CHOICE_SWEEP:
-        raise UserError(f"{override.input_line}: list the values, as in {key}=a,b")
-    values = (
-        [sweep.start, sweep.end]
-        if override.is_interval_sweep()
-        else override.sweep_string_iterator()
-    )
-    choices = [f"{key}={value}" for value in values] or [override.input_line]
-    # The ends of a range stand for all of it.
-    return [choices[0], choices[-1]] if override.is_range_sweep() else choices
+def _merged(overrides: Sequence[Override]) -> list[str]:
+    """With one `+terms=[a,b]` for `+terms=a +terms=b`, of which a sweeper would keep the last."""
+    lines, added = [], dict[str, list[str]]()
+    for override in overrides:
+        if adds_member(override) and not override.is_sweep_override():
+            names: Any = override.value()
+            added.setdefault(override.key_or_group, []).extend(several(names))
+        else:
+            lines.append(str(override.input_line))
+    return lines + [f"+{group}=[{','.join(names)}]" for group, names in added.items()]
