@@ -1,16 +1,16 @@
 """Going on with a run, or with the jobs of a sweep."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 
 from cyquest.errors import UserError
-from cyquest.execution.folder import RunFolder, find_runs, read_plan, runs_below, unstarted
+from cyquest.execution.folder import RunFolder, find_runs, runs_below, unstarted
+from cyquest.execution.plan import planned
 from cyquest.execution.runner import execute
-from cyquest.overrides import budget_of, compose, hydra_errors
+from cyquest.overrides import budget_of, hydra_errors
 from cyquest.registry import registry
 from cyquest.search.settings import Settings
 
@@ -24,14 +24,9 @@ def resume_each(
         yield execute(resumed_settings(folder.config, overrides), folder.path, True, quiet)
     if not missing:
         return
-    plan = read_plan(path)
-    for number, job in enumerate(plan["jobs"]):
-        # A relative path means what it meant when the sweep began.
-        with chdir(plan["cwd"]):
-            settings, hydra = compose([*job, f"hydra.job.num={number}"])
-        folder = RunFolder(path / str(hydra.sweep.subdir))
-        if not folder.exists:
-            yield execute(resumed_settings(settings.config, overrides), folder.path, False, quiet)
+    for place, config in planned(path):
+        if not RunFolder(place).exists:
+            yield execute(resumed_settings(config, overrides), place, False, quiet)
 
 
 def resumed_settings(config: Mapping[str, Any], overrides: list[str]) -> Settings:
