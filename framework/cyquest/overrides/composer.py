@@ -84,8 +84,9 @@ class Composer:
             given = parsed(overrides, self.loader)
             for override in given:
                 check_form(override)
-                if override.key_or_group == "experiment":
-                    self._check_experiment()
+                if override.get_key_element() == "+experiment":
+                    for line in alternatives(override):
+                        self._check_experiment(line.partition("=")[2])
             # `locate` stores the user's primary config, and another thread may have done so since.
             locate(*self._places)
             node = {"hydra": dict(hydra_defaults or {})}
@@ -127,13 +128,16 @@ class Composer:
             finally:
                 current.cfg = theirs
 
-    def _check_experiment(self) -> None:
+    def _check_experiment(self, name: str) -> None:
         if self.folder and not (self.folder / "experiment").is_dir():
             raise UserError(f"there is no folder {self.folder / 'experiment'}")
         if not self.folder and not self.loader.get_group_options("experiment"):
             raise UserError(
                 "an experiment is a file FOLDER/experiment/NAME.yaml; add --config-dir FOLDER"
             )
+        found = self.loader.repository.load_config(f"experiment/{name}")
+        if found and not found.header.get("package"):
+            raise UserError(f"experiment/{name}.yaml must begin with the line # @package _global_")
 
 
 class _Loader(ConfigLoaderImpl):

@@ -8,7 +8,6 @@ from typing import Any
 
 from hydra._internal.hydra import Hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from cyquest.core.parameters import defaults
@@ -26,8 +25,8 @@ def config_text(
 ) -> str:
     """The YAML of the `part` "job", "hydra" or "all", or of one `package` in it."""
     shown: Any = {}
-    if config.hydra.mode == RunMode.MULTIRUN:
-        config.hydra.job.num = config.hydra.job.id = 0
+    # A launcher numbers the jobs, and `hydra.sweep.subdir` refers to that.
+    config.hydra.job.num = config.hydra.job.id = 0
     written = OmegaConf.to_container(config.hydra, enum_to_str=True)
     settings = composer.settle(config)
     if part != "job":
