@@ -171,6 +171,16 @@ def _export(arguments: argparse.Namespace) -> None:
     export(load(arguments.run), sys.stdout, arguments.format, arguments.limit, arguments.undecided)
 
 
+def _distinct(arguments: argparse.Namespace) -> None:
+    from cyquest.files import to_json
+    from cyquest.results.results import load
+
+    _warn_if_partial(arguments.run)
+    analysis = load(arguments.run).analysis("distinct")
+    print(analysis.text, file=sys.stderr)
+    sys.stdout.writelines(f"{to_json(record)}\n" for record in analysis.records)
+
+
 def _report(arguments: argparse.Namespace) -> None:
     from cyquest.results.report import write_report
 
@@ -271,6 +281,9 @@ def _parser() -> _Parser:
     sub.add_argument("--format", choices=["jsonl", "csv", "mathematica"], default="jsonl")
     sub.add_argument("--limit", type=_count, metavar="N", help="only the first, or best, N")
     sub.add_argument("--undecided", action="store_true", help="the undecided states instead")
+
+    sub = command(_distinct, "group the solutions into distinct threefolds, as JSON Lines")
+    sub.add_argument("run", type=Path, metavar="RUN")
 
     sub = command(_report, "draw the figures of runs or sweeps on one HTML page")
     sub.add_argument("runs", type=Path, nargs="+", metavar="RUN")

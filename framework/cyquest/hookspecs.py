@@ -6,7 +6,7 @@ Each hook returns a dictionary from names to what it registers.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pluggy
 
@@ -30,6 +30,19 @@ class PolytopeLike(Protocol):
 
     def describe(self) -> dict[str, Any]:
         """Plain JSON, quick to compute, stored with the run. `vertices` must rebuild it."""
+
+
+class Analysis(NamedTuple):
+    """What an analysis says of a whole run: records and a summary as plain JSON, and in words.
+
+    Example:
+        >>> Analysis([{"h11": 2}], {"count": 1}, "There is one.").summary
+        {'count': 1}
+    """
+
+    records: list[dict[str, Any]]
+    summary: dict[str, Any]
+    text: str
 
 
 PolytopeSource = Callable[..., Iterator[tuple[int, Callable[[], PolytopeLike]]]]
@@ -86,6 +99,11 @@ def cyquest_figures() -> Mapping[str, Function] | None:
 
     One returns None where it does not apply. The first line of its docstring is the caption.
     """
+
+
+@hookspec
+def cyquest_analyses() -> Mapping[str, Callable[[Any], Analysis]] | None:
+    """Functions of a run's `Results`, for `results.analysis(NAME)`; `cyquest distinct` is one."""
 
 
 def members(module: ModuleType, kind: type[T]) -> dict[str, T]:

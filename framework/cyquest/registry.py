@@ -36,6 +36,7 @@ _HOOKS = {
     "reader": "cyquest_polytopes",
     "converter": "cyquest_converters",
     "figure": "cyquest_figures",
+    "analysis": "cyquest_analyses",
 }
 
 

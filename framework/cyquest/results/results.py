@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from cyquest.core.batch import Batch
     from cyquest.core.problem import Problem
+    from cyquest.hookspecs import Analysis
     from cyquest.search.budget import Progress
 
 
@@ -85,6 +86,16 @@ class Results:
     @cached_property
     def progress(self) -> dict[int, Progress]:
         return self._folders[0].progress()
+
+    def analysis(self, name: str) -> Analysis:
+        """What a plugin's analysis says of the solutions.
+
+        Example:
+            >>> results = cyquest.run("polytope=ks2", "agent=exhaustive")
+            >>> results.analysis("distinct").summary["simply_connected"]
+            {'proved_distinct': 27, 'at_most': 27}
+        """
+        return registry().get("analysis", name)(self)
 
     def checkpoint(self, polytope: int) -> dict[str, Any]:
         """The agent's last state, if it was on this polytope."""
