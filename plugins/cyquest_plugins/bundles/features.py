@@ -1,253 +1,306 @@
-"""What a learner is told about each move, from single summands and first derivatives.
+"""What a learner is told about each move, from how single summands and pairs respond to it.
 
-A move is a row (up, down, i) of `steps`: charge i of one summand rises by one and that of another
-falls by one, and -1 stands for no summand. Most kernels first fill `change[side, a, i, b]`: what
+Move `pair * h11 + i` raises charge i of the summand `ends[pair, 0]` by one, and lowers that of
+`ends[pair, 1]`; -1 stands for no summand. Most kernels first fill `change[side, a, b, i]`: what
 becomes of the defect of the pair (a, b), or of summand a itself if b = a, when charge i of a alone
-rises (side 0) or falls (side 1). No neighbouring state is built or scored.
+rises (side 0) or falls (side 1). Arrays over summands have a last row of zeros, which -1 selects.
 """
 
 import numpy as np
 from numba import njit
 
+from .stack import Stack
+
 # Distances at which the graded scores begin to flatten.
 ANOMALY_SCALE = 8.0
 SPECTRUM_SCALE = 4.0
 
+# The summands, their sums and their differences fit this many SIMD lanes.
+_LINES = 32
 
-@njit(cache=True, nogil=True, inline="always")
-def _gather(change: np.ndarray, up: int, down: int, i: int) -> tuple[float, float]:
-    """A move's change to the defects of its own summands, and to those of their pairs."""
-    singles, pairs = 0.0, 0.0
-    for side, a in enumerate((up, down)):
-        if a >= 0:
-            singles += change[side, a, i, a]
-            for b in range(5):
-                if b != up and b != down:
-                    pairs += change[side, a, i, b]
-    return singles, pairs
+_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_compiled
+def _gather(change: np.ndarray, ends: np.ndarray, singles: np.ndarray, pairs: np.ndarray) -> None:
+    """Each move's change to the defects of its own summands, and to those of their pairs."""
+    _, n_rows, _, h = change.shape
+    rank = n_rows - 1
+    # The spare column holds the sum over the other summands for a while.
+    for side in range(2):
+        for a in range(rank):
+            for b in range(rank):
+                for i in range(h if a != b else 0):
+                    change[side, a, rank, i] += change[side, a, b, i]
+    for pair in range(len(ends)):
+        up, down = np.uint64(ends[pair, 0] % n_rows), np.uint64(ends[pair, 1] % n_rows)
+        # A transfer leaves the sum of its two summands as it is.
+        both = np.float32(ends[pair, 0] >= 0 and ends[pair, 1] >= 0)
+        for i in range(h):
+            move = np.uint64(pair * h + i)
+            singles[move] = change[0, up, up, i] + change[1, down, down, i]
+            pairs[move] = change[0, up, rank, i] + change[1, down, rank, i]
+            pairs[move] -= both * (change[0, up, down, i] + change[1, down, up, i])
+
+
+@_compiled
 def _relative(change: float, size: float) -> float:
     """Close to log((size + change) / size), and within [-2, 2]."""
-    return 2.0 * change / (size + max(size + change, 0.0) + 1e-9) if change > -size else -2.0
+    change = max(change, -size)
+    return (change + change) / (size + size + change)
 
 
-@njit(cache=True, nogil=True)
-def shape(charges: np.ndarray, steps: np.ndarray, max_charge: int) -> np.ndarray:
+@_compiled
+def _forms(k: np.ndarray, kappa: np.ndarray, forms: np.ndarray) -> None:
+    """Set forms[j, a * h11 + i] to kappa(e_j, e_i, k_a)."""
+    rank, h = k.shape
+    forms[:] = 0.0
+    for a in range(rank):
+        for m in range(h):
+            for j in range(h if k[a, m] else 0):
+                for i in range(h):
+                    forms[j, np.uint64(a * h + i)] += k[a, m] * kappa[m, j, i]
+
+
+@_compiled
+def shape(charges: np.ndarray, ends: np.ndarray, max_charge: int) -> np.ndarray:
     """Whether charges grow, and whether the summands that change leave or join equal ones."""
-    n, _, h = charges.shape
-    out = np.zeros((n, len(steps), 3), np.float32)
-    twins = np.empty(5)
-    joins = np.empty((2, 5, h))
+    n, rank, h = charges.shape
+    out = np.empty((n, len(ends) * h, 3), np.float32)
+    twins = np.zeros(rank + 1, np.float32)
+    joins, growth = np.zeros((2, rank + 1, h), np.float32), np.zeros((2, rank + 1, h), np.float32)
     for row in range(n):
         k = charges[row]
-        twins[:] = 0.0
-        joins[:] = 0.0
-        for a in range(5):
-            for b in range(5):
-                distance, last = 0, 0
-                for i in range(h):
-                    if k[a, i] != k[b, i]:
-                        distance += abs(k[a, i] - k[b, i])
-                        last = i
-                if distance == 0 and a != b:
-                    twins[a] += 1.0
-                elif distance == 1:
-                    joins[0 if k[a, last] < k[b, last] else 1, a, last] += 1.0
-        for m in range(len(steps)):
-            i = steps[m, 2]
-            for side in range(2):
-                a = steps[m, side]
-                if a >= 0:
-                    out[row, m, 0] += ((1 - 2 * side) * k[a, i] + 0.5) / max_charge
-                    out[row, m, 1] += 0.5 * twins[a]
-                    out[row, m, 2] += 0.5 * joins[side, a, i]
-    return out
-
-
-@njit(cache=True, nogil=True)
-def gut(charges: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """The derivative of |c1|."""
-    out = np.empty((len(charges), len(steps), 1), np.float32)
-    for row in range(len(charges)):
-        for m in range(len(steps)):
-            shift, c1 = int(steps[m, 0] >= 0) - int(steps[m, 1] >= 0), 0
-            for a in range(5):
-                c1 += charges[row, a, steps[m, 2]]
-            out[row, m, 0] = shift * np.sign(c1) if c1 else abs(shift)
-    return out
-
-
-@njit(cache=True, nogil=True)
-def structure_group(charges: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Whether a changed summand becomes trivial or dual to another, or stops being so."""
-    n, _, h = charges.shape
-    out = np.empty((n, len(steps), 1), np.float32)
-    change = np.empty((2, 5, h, 5))
-    for row in range(n):
-        change[:] = 0.0
-        for a in range(5):
-            for b in range(5):
-                distance, last, side = 0, 0, 0
-                for i in range(h):
-                    total = charges[row, a, i] + (charges[row, b, i] if a != b else 0)
-                    if total:
-                        distance, last, side = distance + abs(total), i, int(total > 0)
-                if distance == 0:
-                    change[:, a, :, b] = -1.0
-                elif distance == 1:
-                    change[side, a, last, b] = 1.0
-        for m in range(len(steps)):
-            singles, pairs = _gather(change, steps[m, 0], steps[m, 1], steps[m, 2])
-            out[row, m, 0] = singles + pairs
-    return out
-
-
-@njit(cache=True, nogil=True)
-def anomaly(
-    charges: np.ndarray,
-    squares: np.ndarray,
-    steps: np.ndarray,
-    entries: np.ndarray,
-    c2: np.ndarray,
-    rays: np.ndarray,
-) -> np.ndarray:
-    """The change of the deficit, with c2(V) taken to first order."""
-    n, _, h = charges.shape
-    out = np.empty((n, len(steps), 1), np.float32)
-    margins = np.empty(len(rays))
-    # The last summand stays zero, for the -1 in `steps`.
-    gradient = np.empty((6, h, len(rays)))
-    for row in range(n):
-        gradient[:] = 0.0
-        for e in range(len(entries)):
-            for a in range(5):
-                weight = entries[e, 3] * charges[row, a, entries[e, 2]]
-                for r in range(len(rays)):
-                    gradient[a, entries[e, 0], r] += weight * rays[r, entries[e, 1]]
-        deficit = 0.0
-        for r in range(len(rays)):
-            margins[r] = 0.0
+        twins[:], joins[:] = 0.0, 0.0
+        for a in range(rank):
             for i in range(h):
-                margins[r] += c2[i] * rays[r, i]
-                for a in range(5):
-                    margins[r] += 0.5 * squares[row, a, i] * rays[r, i]
-            deficit += max(-margins[r], 0.0)
-        for m in range(len(steps)):
-            up, down, i = steps[m, 0], steps[m, 1], steps[m, 2]
-            expected = 0.0
-            for r in range(len(rays)):
-                expected += max(gradient[down, i, r] - gradient[up, i, r] - margins[r], 0.0)
-            out[row, m, 0] = _relative(expected - deficit, deficit + ANOMALY_SCALE)
+                growth[0, a, i] = (0.5 + k[a, i]) / max_charge
+                growth[1, a, i] = (0.5 - k[a, i]) / max_charge
+            for b in range(rank):
+                distance = 0
+                for i in range(h):
+                    distance += abs(k[a, i] - k[b, i])
+                twins[a] += 0.5 * (distance == 0 and a != b)
+                for i in range(h if distance == 1 else 0):
+                    joins[0, a, i] += 0.5 * (k[a, i] < k[b, i])
+                    joins[1, a, i] += 0.5 * (k[a, i] > k[b, i])
+        for pair in range(len(ends)):
+            up, down = ends[pair, 0], ends[pair, 1]
+            for i in range(h):
+                move = np.uint64(pair * h + i)
+                out[row, move, 0] = growth[0, up, i] + growth[1, down, i]
+                out[row, move, 1] = twins[up] + twins[down]
+                out[row, move, 2] = joins[0, up, i] + joins[1, down, i]
     return out
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _lean(least: int, most: int) -> float:
-    """0 if slopes from `least` to `most` can cancel; else from 1/2 to 1, the further they are."""
-    if least < 0 < most or least == most == 0:
-        return 0.0
-    return 1.0 - 1.0 / (2.0 + min(abs(least), abs(most)))
+@_compiled
+def gut(charges: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The change of |c1|."""
+    n, rank, h = charges.shape
+    out = np.zeros((n, len(ends) * h, 1), np.float32)
+    for pair in range(len(ends)):
+        shift = int(ends[pair, 0] >= 0) - int(ends[pair, 1] >= 0)
+        for row in range(n if shift else 0):
+            for i in range(h):
+                c1 = 0
+                for a in range(rank):
+                    c1 += charges[row, a, i]
+                out[row, pair * h + i, 0] = abs(c1 + shift) - abs(c1)
+    return out
 
 
-@njit(cache=True, nogil=True)
-def slope(charges: np.ndarray, steps: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """Whether the slope of a changed summand can vanish, alone and beside each other summand."""
-    n, _, h = charges.shape
-    out = np.empty((n, len(steps), 2), np.float32)
-    change = np.empty((2, 5, h, 5))
-    y = np.empty((5, len(curves)), np.int64)
-    line = np.empty(len(curves), np.int64)
-    reach = np.abs(curves).max()
+@_compiled
+def structure_group(charges: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Whether a changed summand becomes trivial or dual to another, or stops being so."""
+    n, rank, h = charges.shape
+    out = np.empty((n, len(ends) * h, 1), np.float32)
+    change = np.empty((2, rank + 1, rank + 1, h), np.float32)
+    singles, pairs = np.empty(out.shape[1], np.float32), np.empty(out.shape[1], np.float32)
     for row in range(n):
         change[:] = 0.0
-        y[:] = 0
-        for a in range(5):
-            for p in range(len(curves)):
+        for a in range(rank):
+            for b in range(rank):
+                other, distance = int(a != b), 0
                 for i in range(h):
-                    y[a, p] += charges[row, a, i] * curves[p, i]
-        for a in range(5):
-            for b in range(a + 1):
-                for sign in range(1 if a == b else -1, 2, 2):
-                    for p in range(len(curves)):
-                        line[p] = y[a, p] + (sign * y[b, p] if a != b else 0)
-                    least, most = line.min(), line.max()
-                    if least < -reach and most > reach:
-                        continue
-                    before = _lean(least, most)
-                    for i in range(h):
-                        for side in range(2):
-                            least = most = line[0] + (1 - 2 * side) * curves[0, i]
-                            for p in range(1, len(curves)):
-                                value = line[p] + (1 - 2 * side) * curves[p, i]
-                                least, most = min(least, value), max(most, value)
-                            growth = _lean(least, most) - before
-                            change[side, a, i, b] += growth
-                            if a != b:
-                                change[side if sign > 0 else 1 - side, b, i, a] += growth
-        for m in range(len(steps)):
-            singles, pairs = _gather(change, steps[m, 0], steps[m, 1], steps[m, 2])
-            out[row, m, 0], out[row, m, 1] = singles, 0.5 * pairs
+                    distance += abs(charges[row, a, i] + other * charges[row, b, i])
+                for i in range(h if distance < 2 else 0):
+                    total = charges[row, a, i] + other * charges[row, b, i]
+                    change[0, a, b, i] = int(total == -1) - int(distance == 0)
+                    change[1, a, b, i] = int(total == 1) - int(distance == 0)
+        _gather(change, ends, singles, pairs)
+        for move in range(len(singles)):
+            out[row, move, 0] = singles[move] + pairs[move]
     return out
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_compiled
+def anomaly(charges: np.ndarray, squares: np.ndarray, stack: Stack, ends: np.ndarray) -> np.ndarray:
+    """The change of the deficit, relative to its size."""
+    n, rank, h = charges.shape
+    out = np.empty((n, len(ends) * h, 1), np.float32)
+    forms = np.empty((h, (rank + 1) * h), np.float32)
+    # On one ray, the margin of k_a +- e_i changes by +- linear[a * h + i] + quadratic[i].
+    linear, quadratic = np.empty((rank + 1) * h, np.float32), np.empty(h, np.float32)
+    residue, expected = np.empty(h, np.float32), np.empty(out.shape[1], np.float32)
+    for row in range(n):
+        c = stack.classes[row]
+        kappa = stack.kappa[c]
+        _forms(charges[row], kappa, forms)
+        for i in range(h):
+            residue[i] = stack.c2[c, i]
+            for a in range(rank):
+                residue[i] += 0.5 * squares[row, a, i]
+        deficit, expected[:] = np.float32(0.0), 0.0
+        for r in range(stack.ray_ends[c], stack.ray_ends[c + 1]):
+            margin, linear[:], quadratic[:] = np.float32(0.0), 0.0, 0.0
+            for j in range(h):
+                entry = np.float32(stack.rays[r, j])
+                if entry:
+                    margin += entry * residue[j]
+                    for place in range(len(linear)):
+                        linear[place] += entry * forms[j, place]
+                    for i in range(h):
+                        quadratic[i] += entry * np.float32(kappa[j, i, i])
+            deficit += max(-margin, np.float32(0.0))
+            for pair in range(len(ends)):
+                up, down = ends[pair, 0] % (rank + 1), ends[pair, 1] % (rank + 1)
+                share = np.float32(0.5 * (int(up < rank) + int(down < rank)))
+                for i in range(h):
+                    after = margin + share * quadratic[i] + linear[np.uint64(up * h + i)]
+                    after -= linear[np.uint64(down * h + i)]
+                    expected[np.uint64(pair * h + i)] += max(-after, np.float32(0.0))
+        size = deficit + np.float32(ANOMALY_SCALE)
+        for move in range(len(expected)):
+            out[row, move, 0] = _relative(expected[move] - deficit, size)
+    return out
+
+
+@_compiled
+def _lean(least: float, most: float) -> float:
+    """0 if slopes from `least` to `most` can cancel; else from 1/2 to 1, the further they are."""
+    one = np.float32(1.0)
+    one_signed = (least >= 0) != (most <= 0)
+    return np.float32(one_signed) * (one - one / (one + one + min(abs(least), abs(most))))
+
+
+@_compiled
+def slope(charges: np.ndarray, stack: Stack, ends: np.ndarray) -> np.ndarray:
+    """Whether the slope of a changed summand can vanish, alone and beside each other summand."""
+    n, rank, h = charges.shape
+    out = np.empty((n, len(ends) * h, 2), np.float32)
+    change = np.empty((2, rank + 1, rank + 1, h), np.float32)
+    singles, pairs = np.empty(out.shape[1], np.float32), np.empty(out.shape[1], np.float32)
+    # Line a * rank + b is k_a + k_b for b < a, k_a for b = a, and k_a - k_b for b > a.
+    lines, slopes = np.zeros((h, _LINES), np.float32), np.empty(_LINES, np.float32)
+    # The range of a line's slopes on the curves: with e_i added, with it taken away, and as it is.
+    least, most = (
+        np.empty((2 * h + 1, _LINES), np.float32),
+        np.empty((2 * h + 1, _LINES), np.float32),
+    )
+    steps = np.zeros(2 * h + 1, np.float32)
+    for row in range(n):
+        for a in range(rank):
+            for b in range(rank):
+                for i in range(h):
+                    lines[i, a * rank + b] = (
+                        charges[row, a, i] + np.sign(a - b) * charges[row, b, i]
+                    )
+        least[:], most[:] = 1e30, -1e30
+        c = stack.classes[row]
+        for p in range(stack.curve_ends[c], stack.curve_ends[c + 1]):
+            slopes[:] = 0.0
+            for i in range(h):
+                entry = np.float32(stack.curves[i, p])
+                steps[i], steps[h + i] = entry, -entry
+                for line in range(lines.shape[1] if entry else 0):
+                    slopes[line] += entry * lines[i, line]
+            for place in range(len(steps)):
+                step = steps[place]
+                for line in range(len(slopes)):
+                    least[place, line] = min(least[place, line], slopes[line] + step)
+                    most[place, line] = max(most[place, line], slopes[line] + step)
+        leans = least
+        for place in range(len(steps)):
+            for line in range(len(slopes)):
+                leans[place, line] = _lean(least[place, line], most[place, line])
+        change[:] = 0.0
+        for a in range(rank):
+            for b in range(rank):
+                line = a * rank + b
+                for side in range(2):
+                    for i in range(h):
+                        growth = leans[side * h + i, line] - leans[2 * h, line]
+                        change[side, a, b, i] += growth
+                        if a != b:
+                            change[side if b < a else 1 - side, b, a, i] += growth
+        _gather(change, ends, singles, pairs)
+        for move in range(len(singles)):
+            out[row, move, 0], out[row, move, 1] = singles[move], np.float32(0.5) * pairs[move]
+    return out
+
+
+@_compiled
 def _excess(index: float, families: int) -> float:
     return max(index, -families - index, 0.0)
 
 
-@njit(cache=True, nogil=True)
+@_compiled
 def spectrum(
     charges: np.ndarray,
     squares: np.ndarray,
     indices: np.ndarray,
-    steps: np.ndarray,
-    kappa: np.ndarray,
-    c2: np.ndarray,
+    stack: Stack,
+    ends: np.ndarray,
     families: int,
+    with_pairs: bool,
 ) -> np.ndarray:
     """The changes to the defect: in all, of the total index, of the summands, and of the pairs.
 
-    A changed summand's own index is exact. Its cross term with each other summand is linearised.
+    ind(k +- e) - ind(k) = kappa(e, e, k) / 2 +- (kappa(e, k, k) / 2 + ind(e)).
     """
-    n, _, h = charges.shape
-    out = np.empty((n, len(steps), 4), np.float32)
-    change = np.empty((2, 5, h, 5))
-    shift = np.zeros((2, 6, h))
-    form = np.empty((h, h), np.int64)
+    n, rank, h = charges.shape
+    out = np.empty((n, len(ends) * h, 4), np.float32)
+    change = np.empty((2, rank + 1, rank + 1, h), np.float32)
+    singles, pairs = np.empty(out.shape[1], np.float32), np.empty(out.shape[1], np.float32)
+    net, shift = np.empty(out.shape[1], np.float32), np.zeros((2, rank + 1, h), np.float32)
+    forms, odd = np.empty((h, rank * h), np.float32), np.empty(h)
     for row in range(n):
-        k = charges[row]
-        total, excess = float(families), 0.0
-        for a in range(5):
+        k, c = charges[row], stack.classes[row]
+        _forms(k, stack.kappa[c], forms)
+        total, excess, change[:] = float(families), 0.0, 0.0
+        for a in range(rank):
             total += indices[row, a, a]
-            for b in range(a + 1):
-                excess += _excess(indices[row, a, b], families)
-            form[:] = 0
-            for m in range(h):
+            for b in range(0 if with_pairs else a, a + 1):
+                index, other = indices[row, a, b], float(a != b)
+                excess += (before := _excess(index, families))
                 for i in range(h):
-                    for j in range(h):
-                        form[i, j] += kappa[m, i, j] * k[a, m]
+                    odd[i] = 0.5 * (squares[row, a, i] + other * squares[row, b, i])
+                    odd[i] += (2 * stack.kappa[c, i, i, i] + stack.c2[c, i]) // 12
+                for j in range(h if a != b else 0):
+                    for i in range(h if k[b, j] else 0):
+                        odd[i] += k[b, j] * forms[j, np.uint64(a * h + i)]
+                for i in range(h):
+                    even = 0.5 * (forms[i, a * h + i] + other * forms[i, b * h + i])
+                    rise, fall = even + odd[i], even - odd[i]
+                    change[0, a, b, i] = change[0, b, a, i] = (
+                        _excess(index + rise, families) - before
+                    )
+                    change[1, a, b, i] = change[1, b, a, i] = (
+                        _excess(index + fall, families) - before
+                    )
+                    if a == b:
+                        shift[0, a, i], shift[1, a, i] = rise, fall
+        _gather(change, ends, singles, pairs)
+        for pair in range(len(ends)):
+            up, down = ends[pair, 0], ends[pair, 1]
             for i in range(h):
-                odd = (6 * squares[row, a, i] + 2 * kappa[i, i, i] + c2[i]) / 12
-                shift[0, a, i], shift[1, a, i] = 0.5 * form[i, i] + odd, 0.5 * form[i, i] - odd
-                for b in range(5):
-                    cross = 0.0
-                    if a != b:
-                        cross = 0.5 * squares[row, b, i]
-                        for j in range(h):
-                            cross += form[i, j] * k[b, j]
-                    index = indices[row, a, b]
-                    before = _excess(index, families)
-                    change[0, a, i, b] = _excess(index + shift[0, a, i] + cross, families) - before
-                    change[1, a, i, b] = _excess(index + shift[1, a, i] - cross, families) - before
-        size = abs(total) + excess + SPECTRUM_SCALE * families / 3
-        for m in range(len(steps)):
-            up, down, i = steps[m, 0], steps[m, 1], steps[m, 2]
-            singles, pairs = _gather(change, up, down, i)
-            net = abs(total + shift[0, up, i] + shift[1, down, i]) - abs(total)
-            out[row, m, 0] = _relative(net + singles + pairs, size)
-            out[row, m, 1] = _relative(net, size)
-            out[row, m, 2] = _relative(singles, size)
-            out[row, m, 3] = _relative(pairs, size)
+                after = total + shift[0, up, i] + shift[1, down, i]
+                net[np.uint64(pair * h + i)] = abs(after) - abs(total)
+        size = np.float32(abs(total) + excess + SPECTRUM_SCALE * families / 3)
+        for move in range(len(net)):
+            out[row, move, 0] = _relative(net[move] + singles[move] + pairs[move], size)
+            out[row, move, 1] = _relative(net[move], size)
+            out[row, move, 2] = _relative(singles[move], size)
+            out[row, move, 3] = _relative(pairs[move], size)
     return out

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
 import cyquest
 
+from .cones import generators
+
 # Keeps every product in the kernels far inside int64, and the slope test exact in float64.
 MAX_ENTRY = 10**6
 MAX_RAYS = 500
+MAX_H11 = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,20 +25,22 @@ class Geometry:
     basis: np.ndarray
     """Its elements as rows, over the polytope's divisor basis."""
     kappa: np.ndarray
-    entries: np.ndarray
-    """The rows (i, j, l, kappa_ijl) where kappa is not zero."""
     c2: np.ndarray
     rays: np.ndarray
     walls: np.ndarray
     curves: np.ndarray
-    """The distinct primitive kappa(., R_r, R_s). A slope is a positive combination of k.curves."""
+    """They generate the cone of the kappa(., R_r, R_s). A slope is a positive sum of k.curves."""
 
     @classmethod
     def of(
-        cls, kappa: np.ndarray, c2: np.ndarray, rays: np.ndarray, walls: np.ndarray
+        cls,
+        kappa: np.ndarray,
+        c2: np.ndarray,
+        rays: np.ndarray,
+        walls: np.ndarray,
+        check: Callable[[], None] = lambda: None,
     ) -> "Geometry":
-        """From the same data in the divisor basis."""
-        h11 = len(c2)
+        """From the same data in the divisor basis. `check` is called between long steps."""
         if len(rays) > MAX_RAYS:
             raise cyquest.Unsuitable(
                 f"bundles need a Kähler cone of at most {MAX_RAYS} rays, and this has {len(rays)}"
@@ -43,16 +50,24 @@ class Geometry:
         basis, inverse = _charge_basis(kappa, rays)
         rays = rays @ inverse
         kappa = _on_rays(kappa, basis) @ basis.T
-        pairs = _on_rays(kappa, rays).reshape(-1, h11)
+        pairs = _on_rays(kappa, rays)[np.triu_indices(len(rays))]
         if max(np.abs(pairs).max(), np.abs(kappa).max()) > MAX_ENTRY:
             raise cyquest.Unsuitable(
                 f"bundles need intersection numbers up to {MAX_ENTRY:,} on the Kähler cone's rays"
             )
         pairs = pairs[pairs.any(axis=1)]
-        curves = np.unique(pairs // np.gcd.reduce(pairs, axis=1, keepdims=True), axis=0)
-        entries = np.column_stack([*kappa.nonzero(), kappa[kappa != 0]])
-        arrays = basis, kappa, entries, basis @ c2, rays, walls @ basis.T, curves
+        pairs //= np.gcd.reduce(pairs, axis=1, keepdims=True)
+        curves = generators(pairs, rays.sum(axis=0), check)
+        arrays = basis, kappa, basis @ c2, rays, walls @ basis.T, curves
         return cls(*(np.ascontiguousarray(array, np.int64) for array in arrays))
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """A hash of all that stability depends on, as a 64-bit integer."""
+        data = repr(self.rays.shape).encode() + b"".join(
+            array.tobytes() for array in (self.kappa, self.rays, self.walls)
+        )
+        return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
 
 
 def _charge_basis(kappa: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,31 +93,3 @@ def _charge_basis(kappa: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.n
 def _on_rays(kappa: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """kappa(R_r, R_s, .)"""
     return rays @ np.tensordot(rays, kappa, 1)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """Like a batch's own arrays, so that kernels compile only once."""
-    array.setflags(write=False)
-    return array
-
-
-def per_class(
-    batch: cyquest.Batch, kernel: Callable[..., np.ndarray], *quantities: str
-) -> np.ndarray:
-    """`kernel(geometry, *quantities)` on the rows of each class in turn, in the batch's order."""
-    geometries = batch["bundle_geometry"]
-    arrays = [batch[name] for name in quantities]
-    if geometries.tolist().count(geometries[0]) == len(geometries):
-        return kernel(geometries[0], *arrays)
-    waiting = np.arange(len(batch))
-    out = None
-    while len(waiting):
-        geometry = geometries[waiting[0]]
-        same = geometries[waiting] == geometry
-        rows, waiting = waiting[same], waiting[~same]
-        values = kernel(geometry, *(_read_only(array.take(rows, axis=0)) for array in arrays))
-        if out is None:
-            out = np.empty((len(batch), *values.shape[1:]), values.dtype)
-        out[rows] = values
-    assert out is not None
-    return out

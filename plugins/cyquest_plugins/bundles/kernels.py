@@ -1,15 +1,17 @@
-"""Chern classes, indices and the weak slope test, on (n, 5, h11) charges of one class."""
+"""Chern classes, indices and the weak slope test, on charges (n, rank, h11)."""
+
+from functools import cache
 
 import numpy as np
 from numba import njit
 
-# Every (v_1, ..., v_4) in {-2, ..., 2}^4, as columns. Column 624 - j is minus column j.
-# The padding lets the inner loop run on whole SIMD vectors.
-_PADDED = 640
-_COMBINATIONS = np.pad(np.indices((5,) * 4).reshape(4, 625) - 2.0, [(0, 0), (0, _PADDED - 625)])
+from .stack import Stack
+
+# The weak slope test tries every combination of the summands with coefficients up to this size.
+COEFFICIENT = 2
 # Below this size of k.curves, the roundings of float32 add up to less than 1/4.
 _SMALL = 2**15
-_SINGLE = _COMBINATIONS.astype(np.float32)
+_SIMD_WIDTH = 32
 
 
 @njit(cache=True, nogil=True)
@@ -22,29 +24,38 @@ def closeness(distances: np.ndarray, scale: float) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def squares(charges: np.ndarray, entries: np.ndarray) -> np.ndarray:
+def squares(charges: np.ndarray, stack: Stack) -> np.ndarray:
     """kappa(., k, k) of each summand."""
+    n, rank, h = charges.shape
     out = np.zeros(charges.shape, np.int64)
-    for e in range(len(entries)):
-        i, j, m, value = entries[e, 0], entries[e, 1], entries[e, 2], entries[e, 3]
-        if j <= m:
-            value *= 1 + (j < m)
-            for row in range(len(charges)):
-                for a in range(charges.shape[1]):
-                    out[row, a, i] += value * charges[row, a, j] * charges[row, a, m]
+    kappa, support = stack.kappa, np.empty(h, np.uint64)
+    for row in range(n):
+        c = np.uint64(stack.classes[row])
+        for a in range(rank):
+            count = 0
+            for i in range(h):
+                support[count] = i
+                count += charges[row, a, i] != 0
+            for first in range(count):
+                for second in range(first + 1):
+                    j, m = support[first], support[second]
+                    weight = (1 + (second < first)) * charges[row, a, j] * charges[row, a, m]
+                    for i in range(h):
+                        out[row, a, i] += weight * kappa[c, j, m, i]
     return out
 
 
 @njit(cache=True, nogil=True)
-def indices(charges: np.ndarray, squares: np.ndarray, c2: np.ndarray) -> np.ndarray:
+def indices(charges: np.ndarray, squares: np.ndarray, stack: Stack) -> np.ndarray:
     """For each bundle, a symmetric matrix: ind(k_a) on the diagonal, ind(k_a + k_b) off it."""
     n, rank, h = charges.shape
     out = np.empty((n, rank, rank), np.int64)
     for row in range(n):
+        c = stack.classes[row]
         for a in range(rank):
             total = 0
             for i in range(h):
-                total += (2 * squares[row, a, i] + c2[i]) * charges[row, a, i]
+                total += (2 * squares[row, a, i] + stack.c2[c, i]) * charges[row, a, i]
             out[row, a, a] = total // 12
             for b in range(a):
                 cross = 0
@@ -56,34 +67,35 @@ def indices(charges: np.ndarray, squares: np.ndarray, c2: np.ndarray) -> np.ndar
 
 
 @njit(cache=True, nogil=True)
-def spectrum_defect(indices: np.ndarray, families: int) -> np.ndarray:
+def spectrum_defect(indices: np.ndarray, families: int, with_pairs: bool) -> np.ndarray:
     """How far the total is from -families, plus how far each index is from [-families, 0]."""
     out = np.empty(len(indices), np.int64)
     for row in range(len(indices)):
         total, excess = families, 0
-        for a in range(5):
+        for a in range(indices.shape[1]):
             total += indices[row, a, a]
-            for b in range(a + 1):
+            for b in range(0 if with_pairs else a, a + 1):
                 excess += max(indices[row, a, b], -families - indices[row, a, b], 0)
         out[row] = abs(total) + excess
     return out
 
 
 @njit(cache=True, nogil=True)
-def anomaly_deficit(squares: np.ndarray, c2: np.ndarray, rays: np.ndarray) -> np.ndarray:
+def anomaly_deficit(squares: np.ndarray, stack: Stack) -> np.ndarray:
     """The sum over K's rays of what c2(V) exceeds c2(TX) by."""
-    n, _, h = squares.shape
+    n, rank, h = squares.shape
     out = np.zeros(n)
     residue = np.empty(h, np.int64)
     for row in range(n):
+        c = stack.classes[row]
         for i in range(h):
-            residue[i] = 2 * c2[i]
-            for a in range(5):
+            residue[i] = 2 * stack.c2[c, i]
+            for a in range(rank):
                 residue[i] += squares[row, a, i]
-        for r in range(len(rays)):
+        for r in range(stack.ray_ends[c], stack.ray_ends[c + 1]):
             margin = 0
             for i in range(h):
-                margin += rays[r, i] * residue[i]
+                margin += stack.rays[r, i] * residue[i]
             out[row] += 0.5 * max(-margin, 0)
     return out
 
@@ -95,7 +107,7 @@ def c1_size(charges: np.ndarray) -> np.ndarray:
     for row in range(len(charges)):
         for i in range(charges.shape[2]):
             total = 0
-            for a in range(5):
+            for a in range(charges.shape[1]):
                 total += charges[row, a, i]
             out[row] += abs(total)
     return out
@@ -106,7 +118,7 @@ def trivial_parts(charges: np.ndarray) -> np.ndarray:
     """How many of the k_a and the k_a + k_b vanish."""
     out = np.zeros(len(charges), np.int64)
     for row in range(len(charges)):
-        for a in range(5):
+        for a in range(charges.shape[1]):
             for b in range(a + 1):
                 bits = 0
                 for i in range(charges.shape[2]):
@@ -115,62 +127,64 @@ def trivial_parts(charges: np.ndarray) -> np.ndarray:
     return out
 
 
-def slope_share(charges: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """The share of v in {-2, ..., 2}^5, with v.k != 0, for which v.k.curves has both signs."""
-    small = _largest_slope(charges, curves) < _SMALL
-    return _slope_share(charges, curves, _SINGLE if small else _COMBINATIONS)
+def slope_share(charges: np.ndarray, stack: Stack, max_charge: int) -> np.ndarray:
+    """The share of v in {-2, ..., 2}^rank, with v.k != 0, for which v.k.curves has both signs."""
+    small = max_charge * stack.largest_slope < _SMALL
+    return _slope_share(charges, stack, _heads(charges.shape[1], small))
 
 
-@njit(cache=True, nogil=True)
-def _largest_slope(charges: np.ndarray, curves: np.ndarray) -> int:
-    """A bound on the size of k.curves."""
-    largest = longest = 0
-    for charge in charges.flat:
-        largest = max(largest, abs(charge))
-    for curve in curves:
-        length = 0
-        for entry in curve:
-            length += abs(entry)
-        longest = max(longest, length)
-    return largest * longest
+@cache
+def _heads(rank: int, single: bool) -> np.ndarray:
+    """Every v without its last entry, as columns, of which the reversed order is the negative.
+
+    Zeros fill it up to four rows, and to a length that lets the inner loop run on SIMD vectors.
+    """
+    shape = (2 * COEFFICIENT + 1,) * (rank - 1)
+    heads = np.indices(shape).reshape(rank - 1, -1) - COEFFICIENT
+    padded = np.pad(heads, [(0, 4 - len(heads)), (0, -heads.shape[1] % _SIMD_WIDTH)])
+    return padded.astype(np.float32 if single else np.float64)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _slope_share(charges: np.ndarray, whole_curves: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Given v_1 to v_4, the v_5 that leave no entry negative form an interval.
+def _slope_share(charges: np.ndarray, stack: Stack, heads: np.ndarray) -> np.ndarray:
+    """Given the head of v, the last entries that leave no slope negative form an interval.
 
-    So 625 intervals stand for all 3,125 vectors. An integer is >= 0 when it is > -1/2, and that
-    margin makes floating point exact here.
+    So one interval stands for five vectors. An integer is >= 0 when it is > -1/2, and that margin
+    makes floating point exact here.
     """
-    n, _, h = charges.shape
+    n, rank, h = charges.shape
+    choices = 2 * COEFFICIENT + 1
+    n_heads, ends = choices ** (rank - 1), stack.curve_ends
     out = np.empty(n)
-    # For each column of v, the interval is -bounds[0] < v_5 < bounds[1].
-    bounds = np.empty((2, _PADDED), v.dtype)
-    y, k = np.empty((6, len(whole_curves)), v.dtype), np.empty(1, v.dtype)
-    curves = np.empty((h, len(whole_curves)), v.dtype)
-    for p in range(len(whole_curves)):
-        for i in range(h):
-            curves[i, p] = whole_curves[p, i]
+    # For each head, the interval is -bounds[0] < last entry < bounds[1].
+    bounds = np.empty((2, heads.shape[1]), heads.dtype)
+    longest = 0
+    for c in range(len(ends) - 1):
+        longest = max(longest, ends[c + 1] - ends[c])
+    # The slopes on the curves: the head's summands come first, and the last one is in row 4.
+    y, halves = np.zeros((5, longest), heads.dtype), np.empty(longest, heads.dtype)
+    last = y[4]
     for row in range(n):
-        bounds[:] = 2.5
-        y[:] = 0.0
-        for a in range(5):
+        start, stop = ends[stack.classes[row]], ends[stack.classes[row] + 1]
+        for a in range(rank):
+            slopes = y[a + (5 - rank) * (a == rank - 1)]
+            slopes[: stop - start] = 0.0
             for i in range(h):
-                k[0] = charges[row, a, i]
-                charge = k[0]
-                for p in range(curves.shape[1]):
-                    y[a, p] += charge * curves[i, p]
-        for p in range(curves.shape[1]):
-            y[5, p] = 0.5 / max(abs(y[4, p]), 0.125)
-        for p in range(curves.shape[1]):
-            bound, half = bounds[1 if y[4, p] < 0 else 0], y[5, p]
+                charge, curves = charges[row, a, i], stack.curves[i, start:stop]
+                for p in range(len(curves) if charge else 0):
+                    slopes[p] += np.int32(charge * curves[p])
+        for p in range(stop - start):
+            halves[p] = 0.5 / max(abs(last[p]), 0.125)
+        bounds[:] = COEFFICIENT + 0.5
+        for p in range(stop - start):
+            bound, half = bounds[np.int64(last[p] < 0)], halves[p]
             scale = half + half
             y0, y1, y2, y3 = y[0, p] * scale, y[1, p] * scale, y[2, p] * scale, y[3, p] * scale
-            for j in range(_PADDED):
-                x = half + v[0, j] * y0 + v[1, j] * y1 + v[2, j] * y2 + v[3, j] * y3
+            for j in range(heads.shape[1]):
+                x = half + heads[0, j] * y0 + heads[1, j] * y1 + heads[2, j] * y2 + heads[3, j] * y3
                 bound[j] = x if x < bound[j] else bound[j]
         one_signed, zero = 0.0, 0.0
-        for j in range(625):
+        for j in range(n_heads):
             bounds[0, j], bounds[1, j] = np.floor(bounds[0, j]), np.floor(bounds[1, j])
             width = bounds[0, j] + bounds[1, j] + 1.0
             one_signed += width if width > 0.0 else 0.0
@@ -178,25 +192,40 @@ def _slope_share(charges: np.ndarray, whole_curves: np.ndarray, v: np.ndarray) -
         if one_signed == 1.0:
             out[row] = 1.0
             continue
-        for j in range(625):
-            below, above = bounds[1, 624 - j], bounds[0, 624 - j]
+        for j in range(n_heads):
+            opposite = np.uint64(n_heads - 1 - j)
+            below, above = bounds[1, opposite], bounds[0, opposite]
             below = below if below < bounds[0, j] else bounds[0, j]
             above = above if above < bounds[1, j] else bounds[1, j]
             width = below + above + 1.0
             zero += width if width > 0.0 else 0.0
-        out[row] = 1.0 - 2.0 * (one_signed - zero) / max(3125.0 - zero, 1.0)
+        out[row] = 1.0 - 2.0 * (one_signed - zero) / max(choices * n_heads - zero, 1.0)
+    return out
+
+
+@njit(cache=True, nogil=True)
+def in_divisor_basis(charges: np.ndarray, stack: Stack) -> np.ndarray:
+    """The charges over the basis in which the threefold was given."""
+    n, rank, h = charges.shape
+    out = np.zeros(charges.shape, np.int64)
+    for row in range(n):
+        c = stack.classes[row]
+        for a in range(rank):
+            for i in range(h):
+                for j in range(h if charges[row, a, i] else 0):
+                    out[row, a, j] += charges[row, a, i] * stack.basis[c, i, j]
     return out
 
 
 @njit(cache=True, nogil=True)
 def in_order(charges: np.ndarray) -> np.ndarray:
     """Each bundle with its summands in lexicographic order."""
-    n, _, h = charges.shape
+    n, rank, h = charges.shape
     out = np.empty(charges.shape, np.int64)
     for row in range(n):
-        for a in range(5):
+        for a in range(rank):
             place = 0
-            for b in range(5):
+            for b in range(rank):
                 i = 0
                 while i < h and charges[row, a, i] == charges[row, b, i]:
                     i += 1

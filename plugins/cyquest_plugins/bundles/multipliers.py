@@ -20,17 +20,9 @@ MAX_MATRIX = 400_000
 
 def proved_unstable(geometry: Geometry, charges: np.ndarray, degree: int) -> bool:
     """Whether multipliers of this degree are found."""
-    # Agents come back to a near miss many times.
-    return _proved_unstable(geometry, tuple(sorted(set(map(tuple, charges.tolist())))), degree)
-
-
-@lru_cache(maxsize=4096)
-def _proved_unstable(
-    geometry: Geometry, summands: tuple[tuple[int, ...], ...], degree: int
-) -> bool:
     from flint import fmpz_mat
 
-    reduced = np.array(fmpz_mat(summands).lll().tolist(), np.int64)
+    reduced = np.array(fmpz_mat(charges.tolist()).lll().tolist(), np.int64)
     rays = geometry.rays.astype(float)
     slopes = rays @ np.tensordot(reduced[reduced.any(axis=1)], geometry.kappa, 1) @ rays.T
     n_rays, h11 = rays.shape

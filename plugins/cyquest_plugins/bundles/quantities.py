@@ -5,93 +5,126 @@ from typing import Any
 import numpy as np
 
 import cyquest
+from cyquest import Batch, State
+from cyquest_plugins.threefold.quantities import (
+    basis,
+    intersection_numbers,
+    kahler_rays,
+    kahler_walls,
+    second_chern_class,
+)
 
-from . import kernels, stability
-from .geometry import Geometry, per_class
-from .multipliers import proved_unstable
+from . import kernels, stability, verify
+from .certificates import certify
+from .geometry import Geometry
+from .stack import Stack, Stacker
 
-BOTH = ("triangulation", "bundle")
-# The cells that K is split into, and the multipliers' degree. Either proof can be much the cheaper.
-EFFORTS = ((40, 1), (300, 2))
+SPACE = "bundle"
+# The recorded quantities that have components over the basis, and those that have them on it.
+_VECTORS = ("bundle", "charges", "kahler_point")
+_COVECTORS = ("summand_squares", "c2_difference")
 
 
-@cyquest.quantity(reads="triangulation", requires="regularity")
-def bundle_geometry(state: cyquest.State) -> Geometry:
+@cyquest.quantity(reads=(intersection_numbers, second_chern_class, kahler_rays, kahler_walls))
+def bundle_geometry(state: State) -> Geometry:
     """Intersection numbers, c2 and the Kähler cone, in the basis of the bundle's charges."""
-    return Geometry.of(
-        state["intersection_numbers"],
-        state["second_chern_class"],
-        state["kahler_rays"],
-        state["kahler_walls"],
-    )
+    rays = state[kahler_rays]
+    kappa, c2, walls = state[intersection_numbers], state[second_chern_class], state[kahler_walls]
+    return Geometry.of(kappa, c2, rays, walls, state.problem.deadline.check)
+
+
+def geometries_of(batch: Batch) -> list[Geometry]:
+    """Each row's geometry, also where the threefold is fixed and the quantity is a constant."""
+    found = batch[bundle_geometry]
+    return [found] * len(batch) if isinstance(found, Geometry) else found.tolist()
+
+
+def stack_of(batch: Batch) -> Stack:
+    return batch.workspace(Stacker).stack(geometries_of(batch))
+
+
+@cyquest.quantity(batched=True, reads=SPACE, verify=verify.charges)
+def charges(batch: Batch) -> np.ndarray:
+    """The bundle's charges, one row for each summand."""
+    return batch.problem.spaces[SPACE].charges(batch[SPACE])
+
+
+bundle = charges  # under the space's name, as a solution records it
+
+ON_THREEFOLD = (bundle_geometry, charges)
 
 
 def _one_basis(record: dict[str, Any]) -> None:
     """Give the record a single `basis`: the charge basis, unless other vectors have fixed one."""
     own = record.pop("bundle_basis")
-    basis = record.setdefault("basis", own)
-    if basis != own:
-        change = np.linalg.lstsq(np.transpose(basis), np.transpose(own))[0].T
-        for name in {"bundle", "kahler_point"} & set(record):
-            record[name] = (record[name] @ np.rint(change).astype(np.int64)).tolist()
+    if record.setdefault("basis", own) == own:
+        return
+    change = np.linalg.lstsq(np.transpose(record["basis"]), np.transpose(own))[0].T
+    for names, matrix in [(_VECTORS, change), (_COVECTORS, np.linalg.inv(change).T)]:
+        for name in names:
+            if record.get(name) is not None:
+                record[name] = (record[name] @ np.rint(matrix).astype(np.int64)).tolist()
 
 
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity", finish=_one_basis)
-def bundle_basis(batch: cyquest.Batch) -> np.ndarray:
+@cyquest.quantity(batched=True, reads=(basis, *ON_THREEFOLD), finish=_one_basis)
+def bundle_basis(batch: Batch) -> np.ndarray:
     """The basis of the charges, as divisor coefficients over the points; exported as `basis`."""
-    divisors = batch["basis"]
-    return per_class(batch, lambda g, k: np.tile(g.basis @ divisors, (len(k), 1, 1)), "charges")
+    stack = stack_of(batch)
+    return (stack.basis @ batch[basis])[stack.classes]
 
 
-@cyquest.quantity(batched=True, reads="bundle")
-def charges(batch: cyquest.Batch) -> np.ndarray:
-    """The bundle's charges, one row for each of its five summands."""
-    return batch.problem.spaces["bundle"].charges(batch["bundle"])
-
-
-bundle = charges  # under the space's name, as a solution records it
-
-
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
-def summand_squares(batch: cyquest.Batch) -> np.ndarray:
+@cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.summand_squares)
+def summand_squares(batch: Batch) -> np.ndarray:
     """kappa(., k_a, k_a) for each summand; c2(V) is minus half their sum."""
-    return per_class(batch, lambda g, k: kernels.squares(k, g.entries), "charges")
+    return kernels.squares(batch[charges], stack_of(batch))
 
 
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
-def pair_indices(batch: cyquest.Batch) -> np.ndarray:
-    """A 5 x 5 matrix with ind(k_a) on the diagonal and ind(k_a + k_b) off it."""
-    return per_class(
-        batch, lambda g, k, squares: kernels.indices(k, squares, g.c2), "charges", "summand_squares"
-    )
+@cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.c2_difference)
+def c2_difference(batch: Batch) -> np.ndarray:
+    """c2(TX) - c2(V) on each element of the basis: the class that five-branes must wrap."""
+    stack, k = stack_of(batch), batch[charges]
+    c1 = k.sum(axis=1, keepdims=True)
+    c1.setflags(write=False)
+    twice = batch[summand_squares].sum(axis=1) - kernels.squares(c1, stack)[:, 0]
+    return stack.c2[stack.classes] + twice // 2
 
 
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
-def indices(batch: cyquest.Batch) -> np.ndarray:
+@cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.pair_indices)
+def pair_indices(batch: Batch) -> np.ndarray:
+    """A matrix with ind(k_a) on the diagonal and ind(k_a + k_b) off it."""
+    return kernels.indices(batch[charges], batch[summand_squares], stack_of(batch))
+
+
+@cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.indices)
+def indices(batch: Batch) -> np.ndarray:
     """The index of each summand."""
-    return batch["pair_indices"].diagonal(axis1=1, axis2=2).copy()
+    return batch[pair_indices].diagonal(axis1=1, axis2=2).copy()
 
 
-def certify(geometry: Geometry, charges: np.ndarray) -> np.ndarray:
-    found = np.zeros((len(charges), 1 + charges.shape[2]), np.int64)
-    rows, cone = np.arange(len(charges)), (geometry.kappa, geometry.rays, geometry.walls)
-    for cells, degree in EFFORTS:
-        found[rows] = stability.decide(charges[rows], *cone, cells)
-        for row in rows[found[rows, 0] == cyquest.UNDECIDED]:
-            if proved_unstable(geometry, charges[row], degree):
-                found[row, 0] = stability.UNSTABLE
-        if not len(rows := rows[found[rows, 0] == cyquest.UNDECIDED]):
-            break
+def _span_key(batch: Batch) -> np.ndarray:
+    """Stability depends on the summands only through the lattice that they span."""
+    geometries = geometries_of(batch)
+    spans = stability.hermite_forms(batch[charges]).reshape(len(batch), -1)
+    return np.column_stack([[geometry.fingerprint for geometry in geometries], spans])
+
+
+@cyquest.quantity(reads=ON_THREEFOLD, key=_span_key)
+def stability_certificate(batch: Batch, keys: np.ndarray) -> np.ndarray:
+    """1 if stable, 0 if unstable and -1 if undecided, followed by the `kahler_point`."""
+    space, geometries = batch.problem.spaces[SPACE], geometries_of(batch)
+    spans = keys[:, 1:].reshape(len(keys), space.rank, space.h11)
+    found = np.empty((len(keys), 1 + space.h11), np.int64)
+
+    def work(rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            batch.problem.deadline.check()
+            found[row] = certify(geometries[row], spans[row])
+
+    batch.in_threads(work)
     return found
 
 
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
-def stability_certificate(batch: cyquest.Batch) -> np.ndarray:
-    """1 if stable, 0 if unstable and -1 if undecided, followed by the `kahler_point`."""
-    return per_class(batch, certify, "charges")
-
-
-@cyquest.quantity(batched=True, reads=BOTH, requires="regularity")
-def kahler_point(batch: cyquest.Batch) -> np.ndarray:
+@cyquest.quantity(batched=True, reads=stability_certificate, verify=verify.kahler_point)
+def kahler_point(batch: Batch) -> np.ndarray:
     """Integers t in K, provably next to a point where all slopes vanish; zeros if there is none."""
-    return batch["stability_certificate"][:, 1:].copy()
+    return batch[stability_certificate][:, 1:].copy()

@@ -1,4 +1,4 @@
-"""The `bundle` space: the charges of five line bundles."""
+"""The `bundle` space: the charges of a sum of line bundles."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,23 +10,29 @@ import numpy as np
 from pydantic import Field
 
 import cyquest
-from cyquest_plugins.threefold import Threefold
+from cyquest_plugins.threefold.quantities import threefold
 
-from . import features, kernels
-from .geometry import per_class
-from .listing import Rules, list_bundles
+from . import features, kernels, quantities
+from .geometry import MAX_H11
+from .listing import list_bundles
+from .rules import rules_of
 
 MAX_CHARGE = 50
-MAX_H11 = 16
 
 
 class BundleSpace(cyquest.Space):
-    """A sum of five line bundles. Slot `a * h11 + i` holds charge i of summand a, plus max_charge.
+    """A sum of line bundles. Slot `a * h11 + i` holds charge i of summand a, plus max_charge.
 
     Args:
         max_charge: The bound on every charge, in the class's own charge basis.
         moves: `entry` raises or lowers one charge. `transfer` passes one unit of charge between two
             summands, and its states all have c1 = 0. `auto` is `transfer` if the search has `gut`.
+        rank: The number of summands: 5 for SU(5) models, 4 for SO(10), and 3 for E6.
+
+    Example:
+        >>> space = cyquest.make_problem("search=bundles", "spaces.bundle.rank=4").spaces["bundle"]
+        >>> space.charges(space.sample(10, np.random.default_rng(0))).shape
+        (10, 4, 4)
     """
 
     needs = ("triangulation",)
@@ -39,33 +45,35 @@ class BundleSpace(cyquest.Space):
         problem: cyquest.Problem,
         max_charge: Annotated[int, Field(ge=1, le=MAX_CHARGE)] = 4,
         moves: Literal["auto", "transfer", "entry"] = "auto",
+        rank: Annotated[int, Field(ge=3, le=5)] = 5,
     ) -> None:
-        if moves == "transfer" and "gut" not in problem.terms:
+        gut = rules_of(problem.terms.values()).gut
+        if moves == "transfer" and not gut:
             raise cyquest.UserError(
                 "spaces.bundle.moves=transfer keeps c1 = 0, so it needs the term 'gut'"
             )
-        self.threefold = Threefold(problem.polytope)
-        self.h11 = h11 = self.threefold.h11
-        if h11 > MAX_H11:
-            raise cyquest.Unsuitable(f"bundles are searched up to h11 = {MAX_H11}, not at {h11}")
-        self.max_charge = max_charge
-        self.free = moves == "entry" or "gut" not in problem.terms
-        self.sizes = np.full(5 * h11, 2 * max_charge + 1)
+        _check_suitable(problem)
+        self.h11 = h11 = problem.polytope.h11
+        self.max_charge, self.rank = max_charge, rank
+        self.scope = f"charges from -{max_charge} to {max_charge} (max_charge={max_charge})"
+        self.free = moves == "entry" or not gut
+        self.sizes = np.full(rank * h11, 2 * max_charge + 1)
+        # The summand that each kind of move raises, and the one that it lowers; -1 for none.
         if self.free:
-            ends = [pair for a in range(5) for pair in [(a, -1), (-1, a)]]
+            self.ends = np.array([pair for a in range(rank) for pair in [(a, -1), (-1, a)]])
         else:
-            ends = list(permutations(range(5), 2))
-        self.steps = np.array([(up, down, i) for up, down in ends for i in range(h11)])
-        self.n_moves = len(self.steps)
-        # The slots that each move raises and lowers; one past the end stands for none.
-        summands = self.steps[:, :2].T
-        self._up, self._down = np.where(summands < 0, 5 * h11, summands * h11 + self.steps[:, 2])
-        unit = np.eye(5 * h11 + 1, 5 * h11, dtype=np.int32)
+            self.ends = np.array(list(permutations(range(rank), 2)))
+        self.n_moves = len(self.ends) * h11
+        # The same for each move, as slots; one past the end stands for none.
+        summands = self.ends.T[:, :, None]
+        slots = np.where(summands < 0, rank * h11, summands * h11 + np.arange(h11))
+        self._up, self._down = slots.reshape(2, -1)
+        unit = np.eye(rank * h11 + 1, rank * h11, dtype=np.int32)
         self._shifts = unit[self._up] - unit[self._down]
 
     def charges(self, states: np.ndarray) -> np.ndarray:
-        """The states as charges (n, 5, h11)."""
-        return np.subtract(states, self.max_charge, dtype=np.int64).reshape(-1, 5, self.h11)
+        """The states as charges (n, rank, h11)."""
+        return np.subtract(states, self.max_charge, dtype=np.int64).reshape(-1, self.rank, self.h11)
 
     def states(self, charges: np.ndarray) -> np.ndarray:
         """The slots that hold charges (n, summands, h11)."""
@@ -82,62 +90,64 @@ class BundleSpace(cyquest.Space):
         if self.free:
             return super().sample(n, rng)
         bound, wanted = self.max_charge, n * self.h11
-        columns = np.empty((0, 5), np.int64)
+        columns = np.empty((0, self.rank), np.int64)
         while len(columns) < wanted:
-            drawn = rng.integers(-bound, bound + 1, (2 * wanted + 8, 5))
-            drawn[:, 4] -= drawn.sum(axis=1)
-            columns = np.concatenate([columns, drawn[np.abs(drawn[:, 4]) <= bound]])
-        return self.states(columns[:wanted].reshape(n, self.h11, 5).transpose(0, 2, 1))
+            drawn = rng.integers(-bound, bound + 1, (2 * wanted + 8, self.rank))
+            drawn[:, -1] -= drawn.sum(axis=1)
+            columns = np.concatenate([columns, drawn[np.abs(drawn[:, -1]) <= bound]])
+        return self.states(columns[:wanted].reshape(n, self.h11, self.rank).transpose(0, 2, 1))
 
     @property
     def count(self) -> float:
         if self.free:
             return super().count
-        ways = np.polynomial.polynomial.polypow(np.ones(2 * self.max_charge + 1), 5)
-        return float(ways[5 * self.max_charge]) ** self.h11
+        ways = np.polynomial.polynomial.polypow(np.ones(2 * self.max_charge + 1), self.rank)
+        return float(ways[self.rank * self.max_charge]) ** self.h11
 
     @property
     def blocks(self) -> Sequence[np.ndarray]:
-        # c1 = 0 ties together the five summands' charges along one divisor, and nothing else.
-        return super().blocks if self.free else list(np.arange(5 * self.h11).reshape(5, -1).T)
+        if self.free:
+            return super().blocks
+        # c1 = 0 ties together the summands' charges along one divisor, and nothing else.
+        return list(np.arange(len(self.sizes)).reshape(self.rank, -1).T)
 
     def key(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any = None) -> np.ndarray:
         charges = self.charges(states)
         # An irregular state has no charge basis, and its charges are taken as they stand.
-        rows, divisors = batch.where_defined(
-            lambda part: per_class(part, lambda geometry, k: k @ geometry.basis, "charges")
-        )
+        rows, stack = batch.where_defined(quantities.stack_of)
         if len(rows):
-            charges[rows] = divisors
+            charges[rows] = kernels.in_divisor_basis(charges[rows], stack)
         if symmetry is not None:
-            basis, classes = self.threefold.basis, self.threefold.charges
-            charges = charges @ (basis @ classes[:, symmetry.permutation[: basis.shape[1]]].T)
+            charges = charges @ _on_divisors(batch, symmetry)
         return kernels.in_order(charges).reshape(states.shape)
 
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         charges = self.charges(states)
         equal = (charges[:, :, None] == charges[:, None]).all(axis=3)
-        return math.factorial(5) / np.tril(equal).sum(axis=2).prod(axis=1)
+        return math.factorial(self.rank) / np.tril(equal).sum(axis=2).prod(axis=1)
 
     def features(self, batch: cyquest.Batch) -> np.ndarray:
-        return features.shape(batch["charges"], self.steps, self.max_charge)
+        return features.shape(batch[quantities.charges], self.ends, self.max_charge)
 
     def enumerate(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
     ) -> Iterator[np.ndarray]:
+        return (chunk for chunk, _ in self.enumerate_from(outer, terms, None))
+
+    def enumerate_from(
+        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
+    ) -> Iterator[tuple[np.ndarray, Any]]:
+        geometry, rules = outer[quantities.bundle_geometry], rules_of(terms.values())
         prunes = [partial(self._prune, outer, term.prune) for term in terms.values() if term.prune]
-        for charges in list_bundles(
-            outer["bundle_geometry"], self.max_charge, _rules(terms), prunes
-        ):
-            yield self.states(charges)
+        listed = list_bundles(geometry, self.rank, self.max_charge, rules, prunes, position)
+        return ((self.states(charges), after) for charges, after in listed)
 
     def effort(self, terms: Mapping[str, cyquest.ActiveTerm]) -> float:
-        rules, lines = _rules(terms), float(2 * self.max_charge + 1) ** self.h11
-        free_summands = 5 - rules.gut
+        rules, lines = rules_of(terms.values()), float(2 * self.max_charge + 1) ** self.h11
         # The spectrum leaves so few pairs that finding them is most of the work.
         if rules.families:
-            return lines ** (free_summands - 2) / 100
-        return lines**free_summands / 1000
+            return lines ** (3 - rules.gut) / 100
+        return lines ** (self.rank - rules.gut) / 1000
 
     def _prune(
         self, outer: cyquest.State, prune: Callable[..., np.ndarray], charges: np.ndarray
@@ -145,12 +155,27 @@ class BundleSpace(cyquest.Space):
         return prune(outer, self.states(charges))
 
 
-def _rules(terms: Mapping[str, cyquest.ActiveTerm]) -> Rules:
-    return Rules(
-        gut="gut" in terms,
-        structure_group="structure_group" in terms,
-        anomaly="anomaly" in terms,
-        slope="slope" in terms,
-        stability="stability" in terms,
-        families=3 * terms["spectrum"].params["group_order"] if "spectrum" in terms else 0,
-    )
+def _on_divisors(batch: cyquest.Batch, symmetry: Any) -> np.ndarray:
+    """A symmetry as a matrix that acts on rows of coefficients over the divisor basis."""
+    toric = batch[threefold]
+    return toric.basis @ toric.charges[:, symmetry.permutation[: toric.basis.shape[1]]].T
+
+
+def _check_suitable(problem: cyquest.Problem) -> None:
+    source = problem.polytope
+    if source.dim != 4:
+        raise cyquest.Unsuitable(f"bundles need a 4D polytope, and this one is {source.dim}D")
+    if not source.favorable:
+        raise cyquest.Unsuitable(
+            f"the polytope is not favorable: the toric divisors span {len(source.points) - 5} "
+            f"of its h11 = {source.h11} classes, and bundles need them all"
+        )
+    if source.h11 > MAX_H11:
+        raise cyquest.Unsuitable(f"bundles are searched up to h11 = {MAX_H11}, not at {source.h11}")
+    for name, term in problem.terms.items():
+        euler = 2 * (source.h11 - source.h21)
+        if (order := rules_of([term]).group_order) and euler % order:
+            raise cyquest.Unsuitable(
+                f"terms.{name}.group_order={order} is refused: the order of a freely acting group "
+                f"divides the Euler number, which is {euler} here"
+            )

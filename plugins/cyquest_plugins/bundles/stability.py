@@ -19,22 +19,31 @@ INT64_ROOM = 2.0**62
 
 
 @njit(cache=True, nogil=True)
-def _row_basis(k: np.ndarray) -> np.ndarray:
-    """Rows that span the same lattice as those of k, by Euclid's algorithm on each column."""
-    rows = k.copy()
-    n, h = rows.shape
-    rank = 0
-    for column in range(h):
-        if rank == n:
-            break
-        for a in range(rank + 1, n):
-            while rows[a, column] != 0:
-                quotient = rows[rank, column] // rows[a, column]
+def hermite_forms(charges: np.ndarray) -> np.ndarray:
+    """The Hermite normal form of each bundle's charges, by Euclid's algorithm on each column."""
+    out = charges.copy()
+    _, n, h = out.shape
+    for rows in out:
+        rank = 0
+        for column in range(h):
+            if rank == n:
+                break
+            for a in range(rank + 1, n):
+                while rows[a, column] != 0:
+                    quotient = rows[rank, column] // rows[a, column]
+                    for i in range(column, h):
+                        rest = rows[rank, i] - quotient * rows[a, i]
+                        rows[rank, i], rows[a, i] = rows[a, i], rest
+            sign = np.sign(rows[rank, column])
+            if sign:
                 for i in range(column, h):
-                    rows[rank, i], rows[a, i] = rows[a, i], rows[rank, i] - quotient * rows[a, i]
-        if rows[rank, column] != 0:
-            rank += 1
-    return rows[:rank]
+                    rows[rank, i] *= sign
+                for a in range(rank):
+                    quotient = rows[a, column] // rows[rank, column]
+                    for i in range(column, h):
+                        rows[a, i] -= quotient * rows[rank, i]
+                rank += 1
+    return out
 
 
 @njit(cache=True, nogil=True)
@@ -321,7 +330,7 @@ def _worst_edge(rays: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
 
 
 @njit(cache=True, nogil=True)
-def _decide(
+def decide(
     k: np.ndarray,
     kappa: np.ndarray,
     rays: np.ndarray,
@@ -329,8 +338,11 @@ def _decide(
     most_cells: int,
     t: np.ndarray,
 ) -> int:
-    span = _row_basis(k)
-    rank, h = span.shape
+    """The verdict on charges k in Hermite normal form. A stable point is left in t."""
+    rank, h = k.shape
+    while rank and not k[rank - 1].any():
+        rank -= 1
+    span = k[:rank]
     if rank >= h:
         return UNSTABLE
     if rank == 0:
@@ -375,17 +387,3 @@ def _decide(
         cells.append(below)
         cells.append(equal[: m - 1])
     return UNSTABLE
-
-
-@njit(cache=True, nogil=True)
-def decide(
-    charges: np.ndarray, kappa: np.ndarray, rays: np.ndarray, walls: np.ndarray, most_cells: int
-) -> np.ndarray:
-    """For each bundle of (n, 5, h) charges, its verdict and then its certified point, or zeros."""
-    n, _, h = charges.shape
-    out = np.zeros((n, 1 + h), np.int64)
-    for row in range(n):
-        out[row, 0] = _decide(charges[row], kappa, rays, walls, most_cells, out[row, 1:])
-        if out[row, 0] != STABLE:
-            out[row, 1:] = 0
-    return out

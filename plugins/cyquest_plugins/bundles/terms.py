@@ -6,159 +6,159 @@ import numpy as np
 from pydantic import Field
 
 import cyquest
+from cyquest import Batch
 
 from . import features, kernels, verify
-from .geometry import per_class
+from .cliques import PAIRED_RANK
 from .kernels import closeness
-from .quantities import BOTH
+from .quantities import (
+    ON_THREEFOLD,
+    SPACE,
+    charges,
+    indices,
+    kahler_point,
+    pair_indices,
+    stability_certificate,
+    stack_of,
+    summand_squares,
+)
+from .rules import Rules, rules_of
 
 GroupOrder = Annotated[int, Field(ge=1, le=10_000)]
 
 
-def _steps(batch: cyquest.Batch) -> np.ndarray:
-    return batch.problem.spaces["bundle"].steps
+def _ends(batch: Batch) -> np.ndarray:
+    return batch.problem.spaces[SPACE].ends
 
 
-def _gut_features(batch: cyquest.Batch) -> np.ndarray:
-    return features.gut(batch["charges"], _steps(batch))
+def _gut_features(batch: Batch) -> np.ndarray:
+    return features.gut(batch[charges], _ends(batch))
 
 
 @cyquest.constraint(
     batched=True,
-    reads="bundle",
+    reads=charges,
     invariant=True,
-    features=[cyquest.Features("bundle", ("c1",), _gut_features)],
+    rule=lambda: Rules(gut=True),
+    features=[cyquest.Features(SPACE, ("c1",), _gut_features)],
     verify=verify.gut,
 )
-def gut(batch: cyquest.Batch) -> np.ndarray:
+def gut(batch: Batch) -> np.ndarray:
     """c1(V) = 0."""
-    return closeness(kernels.c1_size(batch["charges"]), 1.0)
+    return closeness(kernels.c1_size(batch[charges]), 1.0)
 
 
-def _structure_features(batch: cyquest.Batch) -> np.ndarray:
-    return features.structure_group(batch["charges"], _steps(batch))
+def _structure_features(batch: Batch) -> np.ndarray:
+    return features.structure_group(batch[charges], _ends(batch))
 
 
 @cyquest.constraint(
     batched=True,
-    reads="bundle",
+    reads=charges,
     invariant=True,
-    features=[cyquest.Features("bundle", ("trivial",), _structure_features)],
+    rule=lambda: Rules(structure_group=True),
+    features=[cyquest.Features(SPACE, ("trivial",), _structure_features)],
     verify=verify.structure_group,
 )
-def structure_group(batch: cyquest.Batch) -> np.ndarray:
+def structure_group(batch: Batch) -> np.ndarray:
     """No summand is trivial, and none is dual to another."""
-    return closeness(kernels.trivial_parts(batch["charges"]), 1.0)
+    return closeness(kernels.trivial_parts(batch[charges]), 1.0)
 
 
-def _anomaly_features(batch: cyquest.Batch) -> np.ndarray:
-    steps = _steps(batch)
-    return per_class(
-        batch,
-        lambda g, k, squares: features.anomaly(k, squares, steps, g.entries, g.c2, g.rays),
-        "charges",
-        "summand_squares",
-    )
+def _anomaly_features(batch: Batch) -> np.ndarray:
+    return features.anomaly(batch[charges], batch[summand_squares], stack_of(batch), _ends(batch))
 
 
 @cyquest.constraint(
     batched=True,
-    reads=BOTH,
-    requires="regularity",
+    reads=ON_THREEFOLD,
     invariant=True,
-    features=[cyquest.Features("bundle", ("deficit",), _anomaly_features)],
+    rule=lambda: Rules(anomaly=True),
+    features=[cyquest.Features(SPACE, ("deficit",), _anomaly_features)],
     verify=verify.anomaly,
 )
-def anomaly(batch: cyquest.Batch) -> np.ndarray:
+def anomaly(batch: Batch) -> np.ndarray:
     """c2(TX) - c2(V) is not negative on any ray of the Kähler cone."""
-    deficit = per_class(
-        batch, lambda g, squares: kernels.anomaly_deficit(squares, g.c2, g.rays), "summand_squares"
-    )
+    deficit = kernels.anomaly_deficit(batch[summand_squares], stack_of(batch))
     return closeness(deficit, features.ANOMALY_SCALE)
 
 
-def _slope_features(batch: cyquest.Batch) -> np.ndarray:
-    steps = _steps(batch)
-    return per_class(batch, lambda g, k: features.slope(k, steps, g.curves), "charges")
+def _slope_features(batch: Batch) -> np.ndarray:
+    return features.slope(batch[charges], stack_of(batch), _ends(batch))
 
 
 @cyquest.constraint(
     batched=True,
-    reads=BOTH,
-    requires="regularity",
+    reads=ON_THREEFOLD,
     invariant=True,
-    features=[cyquest.Features("bundle", ("summands", "pairs"), _slope_features)],
+    rule=lambda: Rules(zero_slopes=True),
+    features=[cyquest.Features(SPACE, ("summands", "pairs"), _slope_features)],
     verify=verify.slope,
 )
-def slope(batch: cyquest.Batch) -> np.ndarray:
+def slope(batch: Batch) -> np.ndarray:
     """The share of small combinations of summands whose slope might vanish: weak stability."""
-    return per_class(batch, lambda g, k: kernels.slope_share(k, g.curves), "charges")
+    max_charge = batch.problem.spaces[SPACE].max_charge
+    return kernels.slope_share(batch[charges], stack_of(batch), max_charge)
 
 
-def _stability_verdict(batch: cyquest.Batch) -> np.ndarray:
-    return batch["stability_certificate"][:, 0]
+def _stability_verdict(batch: Batch) -> np.ndarray:
+    return batch[stability_certificate][:, 0]
 
 
 @cyquest.constraint(
     batched=True,
-    reads=BOTH,
-    requires="regularity",
+    reads=ON_THREEFOLD,
     weight=0.0,
     invariant=True,
     holds=_stability_verdict,
-    records="kahler_point",
+    rule=lambda: Rules(zero_slopes=True),
+    records=kahler_point,
     verify=verify.stability,
 )
-def stability(batch: cyquest.Batch) -> np.ndarray:
-    """All five slopes vanish at one point inside the Kähler cone, with an exact certificate."""
+def stability(batch: Batch) -> np.ndarray:
+    """All slopes vanish at one point inside the Kähler cone, with an exact certificate."""
     return _stability_verdict(batch) == 1
 
 
-def _spectrum_features(batch: cyquest.Batch, group_order: int) -> np.ndarray:
-    steps, families = _steps(batch), 3 * group_order
-    return per_class(
-        batch,
-        lambda g, k, squares, ind: features.spectrum(
-            k, squares, ind, steps, g.kappa, g.c2, families
-        ),
-        "charges",
-        "summand_squares",
-        "pair_indices",
+def _spectrum_features(batch: Batch, group_order: int) -> np.ndarray:
+    k, squares, ind = batch[charges], batch[summand_squares], batch[pair_indices]
+    with_pairs = k.shape[1] == PAIRED_RANK
+    return features.spectrum(
+        k, squares, ind, stack_of(batch), _ends(batch), 3 * group_order, with_pairs
     )
 
 
 @cyquest.constraint(
     batched=True,
-    reads=BOTH,
-    requires="regularity",
+    reads=ON_THREEFOLD,
     invariant=True,
+    rule=lambda group_order: Rules(families=3 * group_order, group_order=group_order),
     features=[
-        cyquest.Features("bundle", ("defect", "total", "summands", "pairs"), _spectrum_features)
+        cyquest.Features(SPACE, ("defect", "total", "summands", "pairs"), _spectrum_features)
     ],
     verify=verify.spectrum,
 )
-def spectrum(batch: cyquest.Batch, group_order: GroupOrder = 1) -> np.ndarray:
+def spectrum(batch: Batch, group_order: GroupOrder = 1) -> np.ndarray:
     """The indices allow three families and no antifamily, after dividing by the group."""
-    defect = kernels.spectrum_defect(batch["pair_indices"], 3 * group_order)
+    ind = batch[pair_indices]
+    defect = kernels.spectrum_defect(ind, 3 * group_order, ind.shape[1] == PAIRED_RANK)
     return closeness(defect, features.SPECTRUM_SCALE * group_order)
 
 
 @cyquest.constraint(
     batched=True,
-    reads=BOTH,
-    requires="regularity",
+    reads=ON_THREEFOLD,
     weight=0.1,
     invariant=True,
+    rule=lambda group_order: Rules(group_order=group_order or 0),
     verify=verify.equivariance,
 )
-def equivariance(batch: cyquest.Batch, group_order: GroupOrder | None = None) -> np.ndarray:
+def equivariance(batch: Batch, group_order: GroupOrder | None = None) -> np.ndarray:
     """The group's order, by default the spectrum's, divides each multiplicity times its index."""
-    if group_order is None:
-        if "spectrum" not in batch.problem.terms:
-            raise cyquest.UserError(
-                "term 'equivariance' needs terms.equivariance.group_order, or the term 'spectrum'"
-            )
-        group_order = batch.problem.terms["spectrum"].params["group_order"]
-    charges = batch["charges"]
-    multiplicities = (charges[:, :, None] == charges[:, None]).all(axis=3).sum(axis=2)
-    return (multiplicities * batch["indices"] % group_order == 0).mean(axis=1)
+    if not (order := group_order or rules_of(batch.problem.terms.values()).group_order):
+        raise cyquest.UserError(
+            "term 'equivariance' needs terms.equivariance.group_order, or the term 'spectrum'"
+        )
+    k = batch[charges]
+    multiplicities = (k[:, :, None] == k[:, None]).all(axis=3).sum(axis=2)
+    return (multiplicities * batch[indices] % order == 0).mean(axis=1)

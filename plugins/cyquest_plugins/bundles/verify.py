@@ -1,6 +1,7 @@
 """Checks of an exported bundle, from CYTools' geometry and in exact arithmetic."""
 
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
 from itertools import combinations
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from cyquest import InvalidSolution
-from cyquest_plugins.threefold.verify import Reference
+
+from .reference import reference
 
 Record = dict[str, Any]
 
@@ -16,27 +18,25 @@ Record = dict[str, Any]
 TOLERANCE = Fraction(1, 1000)
 
 
-class _Bundle:
+class Bundle:
     """A record's charges and its threefold, as Python integers, which cannot overflow."""
 
     def __init__(self, record: Record) -> None:
         self.k = _charges(record)
-        self.threefold = Reference(record)
-        self.kappa = _exact(self.threefold.intersection_numbers)
-        self.c2 = _exact(self.threefold.second_chern_class)
-        h11 = len(record["points"]) - 5
-        if len(self.c2) != h11 or np.linalg.matrix_rank(self.threefold.walls) != h11:
-            raise InvalidSolution("`basis` is not a basis of the divisor classes")
+        self.kappa, self.c2, self.rays, self.walls = reference(record)
         self.indices = [self.index(line) for line in self.k]
         if self.indices != list(record["indices"]):
             raise InvalidSolution("the recorded indices are not those of the summands")
 
     def index(self, line: np.ndarray) -> Fraction:
-        return Fraction(self.kappa @ line @ line @ line, 6) + Fraction(self.c2 @ line, 12)
+        return Fraction(self.square(line) @ line, 6) + Fraction(self.c2 @ line, 12)
 
+    def square(self, line: np.ndarray) -> np.ndarray:
+        return self.kappa @ line @ line
 
-def _exact(array: Any) -> np.ndarray:
-    return np.asarray(array).astype(object)
+    def c2_difference(self) -> np.ndarray:
+        twice = sum(map(self.square, self.k)) - self.square(self.k.sum(axis=0))
+        return self.c2 + twice * Fraction(1, 2)
 
 
 def _integers(record: Record, name: str, *shape: int) -> np.ndarray:
@@ -48,7 +48,45 @@ def _integers(record: Record, name: str, *shape: int) -> np.ndarray:
 
 
 def _charges(record: Record) -> np.ndarray:
-    return _integers(record, "bundle", 5)
+    return _integers(record, "bundle", len(record["indices"]))
+
+
+def compare(record: Record, name: str, right: Any) -> None:
+    """Check that a recorded quantity has the right value."""
+    if record[name] != np.array(right, object).tolist():
+        raise InvalidSolution(f"the recorded `{name}` is wrong")
+
+
+def charges(record: Record) -> None:
+    k = _charges(record)
+    if "charges" in record:
+        compare(record, "charges", k)
+
+
+def indices(record: Record) -> None:
+    Bundle(record)
+
+
+def pair_indices(record: Record) -> None:
+    bundle = Bundle(record)
+    right = np.array([[bundle.index(a + b) for a in bundle.k] for b in bundle.k])
+    np.fill_diagonal(right, bundle.indices)
+    compare(record, "pair_indices", right)
+
+
+def summand_squares(record: Record) -> None:
+    bundle = Bundle(record)
+    compare(record, "summand_squares", list(map(bundle.square, bundle.k)))
+
+
+def c2_difference(record: Record) -> None:
+    compare(record, "c2_difference", Bundle(record).c2_difference())
+
+
+def kahler_point(record: Record, terms: Mapping[str, Any]) -> None:
+    # Where the search has the term, that has checked the point already.
+    if "stability" not in terms and any(record["kahler_point"]):
+        stability(record)
 
 
 def gut(record: Record) -> None:
@@ -64,19 +102,18 @@ def structure_group(record: Record) -> None:
 
 
 def anomaly(record: Record) -> None:
-    bundle = _Bundle(record)
-    twice_residue = 2 * bundle.c2 + sum(bundle.kappa @ line @ line for line in bundle.k)
-    if min(_exact(bundle.threefold.rays) @ twice_residue) < 0:
+    bundle = Bundle(record)
+    if min(bundle.rays @ (2 * bundle.c2 + sum(map(bundle.square, bundle.k)))) < 0:
         raise InvalidSolution("c2(V) exceeds c2(TX) on a ray of the Kähler cone")
 
 
 def slope(record: Record) -> None:
-    bundle = _Bundle(record)
-    rays = _exact(bundle.threefold.rays)
+    bundle = Bundle(record)
+    rays, rank = bundle.rays, len(bundle.k)
     slopes = np.array([(rays @ (bundle.kappa @ line) @ rays.T).ravel() for line in bundle.k])
     if abs(slopes).max() < 2**59:
         slopes = slopes.astype(np.int64)
-    v = np.indices((5,) * 5).reshape(5, -1) - 2
+    v = np.indices((5,) * rank).reshape(rank, -1) - 2
     combined = np.unique(slopes.T, axis=0) @ v if slopes.dtype != object else slopes.T @ v
     # A line bundle whose slope vanishes on the whole cone is trivial, and is exempt.
     wrong = (combined > 0).any(axis=0) != (combined < 0).any(axis=0)
@@ -88,9 +125,8 @@ def stability(record: Record) -> None:
     """Kantorovich's theorem, for F_a(x) = kappa(W_a, t + x.W, t + x.W) with W a row basis of k."""
     from flint import fmpq, fmpq_mat, fmpz_mat
 
-    bundle = _Bundle(record)
-    recorded = _integers(record, "kahler_point")
-    walls = _exact(bundle.threefold.walls)
+    bundle = Bundle(record)
+    recorded, walls = _integers(record, "kahler_point"), bundle.walls
     if min(walls @ recorded) <= 0:
         raise InvalidSolution("the Kähler point is not inside the Kähler cone")
     span = np.array([row for row in fmpz_mat(bundle.k.tolist()).lll().tolist() if any(row)], object)
@@ -118,16 +154,16 @@ def stability(record: Record) -> None:
 
 
 def spectrum(record: Record, group_order: int) -> None:
-    bundle, families = _Bundle(record), 3 * group_order
+    bundle, families = Bundle(record), 3 * group_order
     if sum(bundle.indices) != -families:
         raise InvalidSolution(f"ind(V) is {sum(bundle.indices)}, not {-families}")
-    pairs = [bundle.index(first + second) for first, second in combinations(bundle.k, 2)]
+    pairs = [bundle.index(a + b) for a, b in combinations(bundle.k, 2) if len(bundle.k) == 5]
     if not all(-families <= index <= 0 for index in bundle.indices + pairs):
         raise InvalidSolution(f"a summand or a pair has an index outside [{-families}, 0]")
 
 
 def equivariance(record: Record, group_order: int | None) -> None:
-    bundle = _Bundle(record)
+    bundle = Bundle(record)
     # With none of its own the term takes the spectrum's, whose check ties it to ind(V).
     order = group_order or -sum(bundle.indices) / 3
     for line, multiplicity in Counter(map(tuple, bundle.k)).items():

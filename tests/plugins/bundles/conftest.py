@@ -30,7 +30,7 @@ class Bench:
         return [batch.states[rows[0]] for rows, _ in batch.groups("triangulation")]
 
     def candidates(self, like=None):
-        blank = self.batch(np.zeros((1, 5, self.space.h11), int), like)
+        blank = self.batch(np.zeros((1, self.space.rank, self.space.h11), int), like)
         chunks = list(self.space.enumerate(next(iter(blank)), self.problem.terms))
         return self.batch(self.space.charges(np.concatenate(chunks)), like)
 

@@ -21,7 +21,7 @@ def verified(*overrides, polytope=None):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = f"hydra.run.dir={tmp_path_factory.mktemp('model') / 'run'}"
-    overrides = ["search=standard_models", "agent=exhaustive", "+terms=equivariance"]
+    overrides = ["search=three_families", "agent=exhaustive", "+terms=equivariance"]
     return dict(verified(*overrides, "spaces.bundle.max_charge=2", folder).solutions[0])
 
 
@@ -30,12 +30,12 @@ def test_dqn_finds_a_bundle_on_delta3():
 
 
 def test_dqn_finds_standard_models():
-    results = verified("search=standard_models", "budget.solutions=5", "budget.evaluations=400000")
+    results = verified("search=three_families", "budget.solutions=5", "budget.evaluations=400000")
     assert results.summary["solutions"] == 5
 
 
 def test_models_on_several_classes(six):
-    overrides = ["search=standard_models", "agent=exhaustive", "spaces.bundle.max_charge=1"]
+    overrides = ["search=three_families", "agent=exhaustive", "spaces.bundle.max_charge=1"]
     results = verified(*overrides, polytope=six)
     assert len({str(solution.triangles) for solution in results.solutions}) > 1
 
@@ -43,7 +43,7 @@ def test_models_on_several_classes(six):
 def test_models_on_an_elliptic_class():
     terms = "+terms=[reflexivity,rank,compatibility]"
     overrides = ["+spaces=subspace", "spaces.subspace.dim=2", terms, "spaces.bundle.max_charge=2"]
-    results = verified("search=standard_models", "agent=exhaustive", *overrides)
+    results = verified("search=three_families", "agent=exhaustive", *overrides)
     assert len({str(solution.bundle) for solution in results.solutions}) == 18
     assert all(np.linalg.matrix_rank(solution.fibre) == 2 for solution in results.solutions)
 

@@ -71,7 +71,7 @@ def test_symmetries_act_on_class_and_bundle_together(bench):
 @pytest.mark.parametrize("moves", ["transfer", "entry"])
 def test_features_foretell_the_change_of_score(bench, six, moves):
     overrides = [f"spaces.bundle.moves={moves}", "spaces.bundle.max_charge=1"]
-    search = bench("search=standard_models", *overrides, polytope=six)
+    search = bench("search=three_families", *overrides, polytope=six)
     problem, batch = search.problem, search.random(1500)
     chosen = cyquest.random_moves(search.space.mask(batch["bundle"]), np.random.default_rng(0))
     features = problem.features(batch, "bundle")[np.arange(len(batch)), chosen]
@@ -92,15 +92,17 @@ def test_features_foretell_the_change_of_score(bench, six, moves):
         ("polytope=h23", "up to h11"),
         ("spaces.bundle.max_charge=0", "max_charge"),
         ("terms.spectrum.group_order=0", "group_order"),
+        ("terms.spectrum.group_order=6", "divides the Euler number, which is -64"),
+        ("spaces.bundle.rank=6", "rank"),
     ],
 )
 def test_refusals(bench, override, cause):
     with pytest.raises(cyquest.UserError, match=cause):
-        bench("search=standard_models", override)
+        bench("search=three_families", override)
 
 
 def test_the_plugin_contract(six):
-    overrides = ["search=standard_models", "agent=exhaustive", "spaces.bundle.max_charge=1"]
+    overrides = ["search=three_families", "agent=exhaustive", "spaces.bundle.max_charge=1"]
     overrides.append(f"polytope.vertices={six}")
     check_space("bundle", *overrides)
     for term in ("gut", "structure_group", "anomaly", "slope", "spectrum", "stability"):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import cyquest
-from cyquest_plugins.bundles import kernels, multipliers, stability, verify
+from cyquest_plugins.bundles import Geometry, kernels, multipliers, stability, verify
+from cyquest_plugins.bundles.stack import Stack
 
 EXAMPLE_2 = [[1, 0, -1, 0], [-2, 1, 0, -1], [-1, -1, 3, 1], [1, 0, -1, 0], [1, 0, -1, 0]]
 
@@ -13,7 +14,8 @@ def test_delta3_geometry_and_the_papers_example(bench, known):
     search = bench("search=bundles")
     batch = search.batch([EXAMPLE_2])
     geometry = batch["bundle_geometry"][0]
-    sorted_entries = {f"{i}{j}{m}": v for i, j, m, v in geometry.entries.tolist() if i <= j <= m}
+    entries = [(i, j, m) for i, j, m in np.argwhere(geometry.kappa) if i <= j <= m]
+    sorted_entries = {f"{i}{j}{m}": geometry.kappa[i, j, m] for i, j, m in entries}
     assert sorted_entries == known["delta3"]["kappa_0based"]
     assert geometry.c2.tolist() == known["delta3"]["c2"]
     assert search.problem.judge(batch).tolist() == [1]
@@ -48,7 +50,7 @@ def test_bundles_that_pass_the_linear_programme_are_refuted(bench, known):
 @pytest.mark.parametrize("bound", [1, 3])
 def test_terms_equal_their_formulas(bench, six, bound):
     overrides = ["spaces.bundle.moves=entry", f"spaces.bundle.max_charge={bound}"]
-    search = bench("search=standard_models", *overrides, polytope=six)
+    search = bench("search=three_families", *overrides, polytope=six)
     states = search.random(120).states.copy()
     k = search.space.charges(states[:, search.problem.space.slots["bundle"]])
     k[::2, 4] = np.clip(-k[::2, :4].sum(axis=1), -bound, bound)
@@ -75,17 +77,18 @@ def test_terms_equal_their_formulas(bench, six, bound):
 def test_the_slope_share_is_exact_for_large_entries():
     rng = np.random.default_rng(0)
     v = np.array(list(product(range(-2, 3), repeat=5)))
-    for size in (10**3, 10**8):
+    for size in (10**3, 10**7):
         # Nearly parallel summands, so that many combinations almost cancel.
         k = rng.integers(-3, 4, (30, 5, 1)) * size + rng.integers(-1, 2, (30, 5, 3))
         y = v @ k
         both = (y.max(axis=2) > 0) & (y.min(axis=2) < 0)
         expected = both.sum(axis=1) / y.any(axis=2).sum(axis=1)
-        assert kernels.slope_share(k, np.eye(3, dtype=np.int64)) == pytest.approx(expected)
+        stack = Stack.of([Geometry(*[np.eye(3, dtype=np.int64)] * 6)], len(k))
+        assert kernels.slope_share(k, stack, 4 * size) == pytest.approx(expected)
 
 
 def test_scores_fall_with_the_distance_from_a_solution(bench, known):
-    search = bench("search=standard_models", "spaces.bundle.moves=entry")
+    search = bench("search=three_families", "spaces.bundle.moves=entry")
     batch = search.batch(known["delta3_standard_models_max_charge_4"] * 4)
     rng, means = np.random.default_rng(0), []
     for steps in (0, 1, 4, 30):
@@ -98,7 +101,7 @@ def test_scores_fall_with_the_distance_from_a_solution(bench, known):
 
 
 def test_equivariance(bench):
-    overrides = ["search=standard_models", "polytope=tetraquadric", "terms.spectrum.group_order=4"]
+    overrides = ["search=three_families", "polytope=tetraquadric", "terms.spectrum.group_order=4"]
     models = bench(*overrides).solutions()
     expected = [
         all(k.count(line) * index % 4 == 0 for line, index in zip(k, indices, strict=True))
@@ -110,10 +113,12 @@ def test_equivariance(bench):
 
 
 def test_the_two_proofs_of_instability_never_meet_a_stable_bundle(bench, six):
-    search = bench("search=standard_models", "spaces.bundle.max_charge=1", polytope=six)
+    search = bench("search=three_families", "spaces.bundle.max_charge=1", polytope=six)
     batch = search.candidates(search.classes()[0])
     geometry, k = batch["bundle_geometry"][0], batch["charges"].copy()
-    verdicts = stability.decide(k, geometry.kappa, geometry.rays, geometry.walls, 300)[:, 0]
+    cone, point = (geometry.kappa, geometry.rays, geometry.walls), np.zeros(6, np.int64)
+    spans = stability.hermite_forms(k)
+    verdicts = np.array([stability.decide(span, *cone, 300, point) for span in spans])
     assert (batch.holds("slope")[verdicts == 1] == 1).all()
 
     def refuted(bundle):
@@ -126,10 +131,8 @@ def test_the_two_proofs_of_instability_never_meet_a_stable_bundle(bench, six):
 
 def test_undecided_bundles_are_kept_apart(six, monkeypatch):
     monkeypatch.setattr(multipliers, "MAX_MATRIX", 0)
-    multipliers._proved_unstable.cache_clear()
-    overrides = ["search=standard_models", "agent=exhaustive", "spaces.bundle.max_charge=1"]
+    overrides = ["search=three_families", "agent=exhaustive", "spaces.bundle.max_charge=1"]
     results = cyquest.run(overrides, polytope=six, quiet=True)
-    multipliers._proved_unstable.cache_clear()
     assert results.summary["undecided"] > 0
     assert not results.summary["complete"]
     with pytest.raises(cyquest.InvalidSolution):

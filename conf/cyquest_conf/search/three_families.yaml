@@ -1,0 +1,19 @@
+# @package _global_
+# Stable line bundle sums whose indices allow three families and no antifamily.
+defaults:
+  - /spaces/triangulation
+  - /spaces/bundle
+  - /terms/regularity
+  - /terms/gut
+  - /terms/structure_group
+  - /terms/anomaly
+  - /terms/spectrum
+  - /terms/slope
+  - /terms/stability
+  - override /polytope: delta3
+  - _self_
+
+episode_length: 200
+default_budget: {seconds: 120, patience: 500}
+tuning:
+  dqn: {temperature: 0.2}
