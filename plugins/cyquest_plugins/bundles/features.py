@@ -272,8 +272,9 @@ def spectrum(
         for a in range(rank):
             total += indices[row, a, a]
             for b in range(0 if with_pairs else a, a + 1):
-                index, other = indices[row, a, b], float(a != b)
-                excess += (before := _excess(index, families))
+                index, other = indices[row, a, b], 1.0 * (a != b)
+                before = _excess(index, families)
+                excess += before
                 for i in range(h):
                     odd[i] = 0.5 * (squares[row, a, i] + other * squares[row, b, i])
                     odd[i] += (2 * stack.kappa[c, i, i, i] + stack.c2[c, i]) // 12

@@ -6,13 +6,7 @@ import numpy as np
 
 import cyquest
 from cyquest import Batch, State
-from cyquest_plugins.threefold.quantities import (
-    basis,
-    intersection_numbers,
-    kahler_rays,
-    kahler_walls,
-    second_chern_class,
-)
+from cyquest_plugins.threefold import quantities as threefold
 
 from . import kernels, stability, verify
 from .certificates import certify
@@ -25,11 +19,18 @@ _VECTORS = ("bundle", "charges", "kahler_point")
 _COVECTORS = ("summand_squares", "c2_difference")
 
 
-@cyquest.quantity(reads=(intersection_numbers, second_chern_class, kahler_rays, kahler_walls))
+_TOPOLOGY = (
+    threefold.intersection_numbers,
+    threefold.second_chern_class,
+    threefold.kahler_rays,
+    threefold.kahler_walls,
+)
+
+
+@cyquest.quantity(reads=_TOPOLOGY)
 def bundle_geometry(state: State) -> Geometry:
     """Intersection numbers, c2 and the Kähler cone, in the basis of the bundle's charges."""
-    rays = state[kahler_rays]
-    kappa, c2, walls = state[intersection_numbers], state[second_chern_class], state[kahler_walls]
+    kappa, c2, rays, walls = (state[quantity] for quantity in _TOPOLOGY)
     return Geometry.of(kappa, c2, rays, walls, state.problem.deadline.check)
 
 
@@ -66,11 +67,11 @@ def _one_basis(record: dict[str, Any]) -> None:
                 record[name] = (record[name] @ np.rint(matrix).astype(np.int64)).tolist()
 
 
-@cyquest.quantity(batched=True, reads=(basis, *ON_THREEFOLD), finish=_one_basis)
+@cyquest.quantity(batched=True, reads=(threefold.basis, *ON_THREEFOLD), finish=_one_basis)
 def bundle_basis(batch: Batch) -> np.ndarray:
     """The basis of the charges, as divisor coefficients over the points; exported as `basis`."""
     stack = stack_of(batch)
-    return (stack.basis @ batch[basis])[stack.classes]
+    return (stack.basis @ batch[threefold.basis])[stack.classes]
 
 
 @cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.summand_squares)

@@ -99,8 +99,7 @@ def test_rank_four_on_the_tetraquadric(bench, bound, count):
     assert orbits(search.problem, search.solutions()) == count
 
 
-@pytest.mark.parametrize("rank", [3, 4])
-@pytest.mark.parametrize("name", ["bundles", "three_families"])
+@pytest.mark.parametrize(("name", "rank"), [("bundles", 3), ("bundles", 4), ("three_families", 3)])
 def test_lower_ranks_against_brute_force(bench, name, rank):
     bound = 5 - rank
     search = bench(

@@ -30,6 +30,8 @@ class BaseSpace(ABC):
     it is what gets recorded, and `batch[name]` still gives the slots."""
     uses_polytope: bool = True
     feature_names: tuple[str, ...] = ()
+    scope: str = ""
+    """The bound that a complete search holds for, where the settings cut the space short."""
     free: bool = True
     """Every row within `sizes` is a state, and `sample` is uniform over them."""
 
