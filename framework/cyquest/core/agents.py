@@ -19,19 +19,26 @@ class Agent:
         samples: Its solutions are a sample, so all are kept, even with an objective.
         q_values: `q_values(problem, checkpoint, **params)` rebuilds what it has learnt, as a
             function from a `Batch` to an array (states, moves).
+        sequential: `sequential(**params)` says whether what it learns on one polytope changes its
+            search of the next. A run then takes the polytopes one by one, whatever its `threads`.
     """
 
     run: Run
     budgeted: bool = True
     samples: bool = False
     q_values: Callable[..., Any] | None = None
+    sequential: Callable[..., bool] | None = None
 
 
 @overload
 def agent(run: Run, /) -> Agent: ...
 @overload
 def agent(
-    *, budgeted: bool = ..., samples: bool = ..., q_values: Callable[..., Any] = ...
+    *,
+    budgeted: bool = ...,
+    samples: bool = ...,
+    q_values: Callable[..., Any] = ...,
+    sequential: Callable[..., bool] = ...,
 ) -> Callable[[Run], Agent]: ...
 def agent(run: Run | None = None, /, **options: Any) -> Any:
     """Make an `Agent` of a function."""
