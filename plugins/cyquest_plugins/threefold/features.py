@@ -4,8 +4,8 @@ import numpy as np
 
 from cyquest import Batch
 
+from .points import tip_solver
 from .sensitivity import NORM
-from .tip import tip_solver
 
 # The columns of `sensitivity`, each with the size below which it counts as zero. From there to a
 # hundred times that, the scale is logarithmic.

@@ -1,15 +1,14 @@
 """What the threefold plugin registers."""
 
 import cyquest
-
-from . import quantities, terms
+import cyquest_plugins.threefold as exported
 
 
 @cyquest.hookimpl
 def cyquest_quantities() -> dict[str, cyquest.Quantity]:
-    return cyquest.members(quantities, cyquest.Quantity)
+    return cyquest.members(exported, cyquest.Quantity)
 
 
 @cyquest.hookimpl
 def cyquest_terms() -> dict[str, cyquest.Term]:
-    return cyquest.members(terms, cyquest.Term)
+    return cyquest.members(exported, cyquest.Term)

@@ -1,15 +1,13 @@
-"""What is derived from a class's threefold."""
-
-from functools import partial
+"""The topology of a class's threefold, and its Kähler cone."""
 
 import numpy as np
 
 import cyquest
 from cyquest import Batch, State
+from cyquest_plugins.triangulations import regularity, triangles
 
-from . import intersections
-from .threefold import Threefold
-from .tip import tip_solver
+from . import verify
+from .geometry import Threefold
 
 
 @cyquest.quantity(reads=())
@@ -18,87 +16,68 @@ def threefold(state: State) -> Threefold:
     return Threefold(state.problem.polytope)
 
 
-@cyquest.quantity(reads=())
+@cyquest.quantity(reads=(), verify=verify.verify_basis)
 def basis(state: State) -> np.ndarray:
-    """CYTools' default basis of divisors: a row of coefficients over `points` for each."""
-    return state["threefold"].basis
+    """CYTools' default basis of toric divisors: a row of coefficients over `points` for each."""
+    return state[threefold].basis
 
 
-@cyquest.quantity(reads="triangles")
+@cyquest.quantity(reads=triangles, verify=verify.verify_intersection_numbers)
 def intersection_numbers(state: State) -> np.ndarray:
     """The symmetric tensor kappa, in the basis."""
-    return state["threefold"].intersection_numbers(state["triangles"])
+    return state[threefold].intersection_numbers(state[triangles])
 
 
-@cyquest.quantity(reads="triangles")
+@cyquest.quantity(reads=triangles, verify=verify.verify_second_chern_class)
 def second_chern_class(state: State) -> np.ndarray:
     """c2.D for each basis element D."""
-    return state["threefold"].second_chern_class(state["triangles"])
+    return state[threefold].second_chern_class(state[triangles])
 
 
-@cyquest.quantity(reads="triangles")
+@cyquest.quantity(reads=triangles, verify=verify.verify_walls)
 def kahler_walls(state: State) -> np.ndarray:
     """The walls of the Kähler cone K in the basis, redundant ones included."""
-    return state["threefold"].walls(state["triangles"])
+    return state[threefold].walls(state[triangles])
 
 
-@cyquest.quantity(reads="triangles", requires="regularity")
+@cyquest.quantity(reads=triangles, requires=regularity, verify=verify.verify_rays)
 def kahler_rays(state: State) -> np.ndarray:
     """The primitive extremal rays of K, in the basis."""
-    return state["threefold"].rays(state["triangles"])
+    return state[threefold].rays(state[triangles], state.problem.deadline)
 
 
-@cyquest.quantity(reads="triangles")
-def triple_intersections(state: State) -> np.ndarray:
+@cyquest.quantity(reads=triangles, batched=True, verify=verify.verify_triples)
+def triple_intersections(batch: Batch) -> np.ndarray:
     """Rows (a, b, c, D_a.D_b.D_c) over `points`, at any h11; the triples left out vanish."""
-    return state["threefold"].triples(state["triangles"])
+    return batch[threefold].all_triples(batch[triangles], batch.in_threads)
 
 
-@cyquest.quantity(reads="triangles")
-def curves(state: State) -> np.ndarray:
+@cyquest.quantity(reads=triple_intersections, batched=True, verify=verify.verify_curves)
+def curves(batch: Batch) -> np.ndarray:
     """The pairs of points whose divisors meet in a curve: the edges of the triangles."""
-    return state["threefold"].curves(state["triangles"])
+    return batch[threefold].curves_in(batch[triple_intersections])
 
 
-@cyquest.quantity(reads="triangles", requires="regularity", batched=True)
-def raw_tip_heights(batch: Batch) -> np.ndarray:
-    """`tip_heights`, with NaN where `bounded_tip` does not hold."""
-    solver, in_threads = batch.workspace(tip_solver), batch.problem.in_threads
-    return solver.solve(batch["triangles"], batch["circuits"], batch.lanes, in_threads)
+@cyquest.quantity(reads=(), verify=verify.verify_components)
+def component_points(state: State) -> np.ndarray:
+    """The point of each of the h11 + 4 prime divisors. On a favorable polytope, 1, 2, 3, ..."""
+    return state[threefold].component_points
 
 
-@cyquest.quantity(reads="triangles", requires="regularity", batched=True)
-def tip_heights(batch: Batch) -> np.ndarray:
-    """The Kähler form at the tip as coefficients over `points`; zero outside the basis."""
-    heights = batch["raw_tip_heights"]
-    if np.isnan(heights[:, 0]).any():  # so rare that a search need not have the term until then
-        batch.require(["bounded_tip"])
-    return heights
+@cyquest.quantity(
+    reads=triangles, records=component_points, verify=verify.verify_component_intersections
+)
+def component_intersections(state: State) -> np.ndarray:
+    """Rows (i, j, k, D_i.D_j.D_k) over the prime divisors; the triples left out vanish."""
+    return state[threefold].component_triples(state[triangles])
 
 
-@cyquest.quantity(reads="triangles", requires="regularity", batched=True)
-def tip(batch: Batch) -> np.ndarray:
-    """The shortest t, in the basis, at which every wall of K is at least 1."""
-    return batch["tip_heights"].take(batch["threefold"].basis_points, axis=1)
-
-
-@cyquest.quantity(reads="triangles", requires="regularity", batched=True)
-def divisor_volumes(batch: Batch) -> np.ndarray:
-    """The volume at the tip of each prime toric divisor, in the order of `points[1:]`."""
-    triangles, heights = np.array(batch["triangles"]), np.array(batch["tip_heights"])
-    volumes = np.zeros(heights.shape)
-    skeleton = batch["threefold"].skeleton
-    batch.in_threads(partial(intersections.divisor_volumes, skeleton, triangles, heights, volumes))
-    return volumes[:, 1:]
-
-
-@cyquest.quantity(reads="triangles", requires="regularity")
-def curve_volumes(state: State) -> np.ndarray:
-    """The volume at the tip of one component of each of the `curves`."""
-    return state["threefold"].curve_volumes(state["triangles"], state["tip"])
-
-
-@cyquest.quantity(reads="triangles", requires="regularity")
-def kahler_metric(state: State) -> np.ndarray:
-    """The metric on the Kähler moduli at the tip, normalised as in CYTools."""
-    return state["threefold"].kahler_metric(state["triangles"], state["tip"])
+@cyquest.quantity(
+    reads=triple_intersections,
+    batched=True,
+    records=component_points,
+    verify=verify.verify_component_chern_numbers,
+)
+def component_chern_numbers(batch: Batch) -> np.ndarray:
+    """c2.D for each prime divisor D."""
+    return batch[threefold].component_chern_numbers(batch[triple_intersections])

@@ -1,10 +1,33 @@
 """Extremal rays of a cone, in exact arithmetic."""
 
+import math
+
 import numpy as np
 
+from cyquest import Deadline
 
-def extremal_rays(walls: np.ndarray) -> np.ndarray:
+# The double description method can take hours, and PPL cannot be interrupted. With this few rays a
+# step takes a moment; with more, the work moves to a process that can be stopped.
+_FEW_RAYS = 400
+
+
+def extremal_rays(walls: np.ndarray, deadline: Deadline | None = None) -> np.ndarray:
     """The primitive rays of the pointed cone `walls @ t >= 0`, in lexicographic order.
+
+    With a problem's `deadline`, it gives up when the run is over.
+
+    Example:
+        >>> extremal_rays(np.array([[1, 0], [-1, 2], [0, 1]])).tolist()
+        [[0, 1], [2, 1]]
+    """
+    rays = _double_description(walls, _FEW_RAYS if deadline else math.inf)
+    if rays is None and deadline:
+        rays = deadline.call(lambda: _double_description(walls, math.inf))
+    return np.array(rays, np.int64)
+
+
+def _double_description(walls: np.ndarray, max_rays: float) -> list[list[int]] | None:
+    """Cut by a few walls at a time. None if a cone on the way has more than `max_rays` rays.
 
     Most walls are sums of others, and so lie farther from any interior point. Taken by distance
     they cut nothing off, and the cones on the way keep few rays.
@@ -27,5 +50,7 @@ def extremal_rays(walls: np.ndarray) -> np.ndarray:
         directions = np.concatenate([rays.ravel(), lines.ravel(), -lines.ravel()])
         walls = walls[(walls @ directions.reshape(-1, walls.shape[1]).T < 0).any(axis=1)]
         if not len(walls):
-            return rays
+            return rays.tolist()
+        if len(rays) > max_rays:
+            return None
         count = 4

@@ -1,174 +1,215 @@
-"""Independent checks of exported solutions, through CYTools and none of the fast kernels."""
+"""Independent checks of exported solutions, against `Reference` and none of the fast kernels."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from itertools import permutations
+from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from cyquest import InvalidSolution
-from cyquest_plugins.polytopes import import_cytools, keep_global_seed
-from cyquest_plugins.triangulations.verify import to_cytools
+from cyquest_plugins.polytopes import Polytope
 
-Record = Mapping[str, Any]
-Rows = tuple[tuple[int, ...], ...]
+from .geometry import Threefold
+from .reference import Geometry, Record, Reference
 
-# CYTools lists the walls one by one in Python; past this h11 they are searched in bulk instead.
-LISTED_H11 = 25
+__all__ = ["Reference"]
 
-
-class Reference:
-    """CYTools' account of the threefold of an exported record, in the record's `basis`."""
-
-    def __init__(self, record: Record) -> None:
-        points, triangles = _rows(record["points"]), _rows(record["triangles"])
-        self.geometry = _geometry(points, triangles, tuple(record["heights"]))
-        self.basis = np.array(record["basis"], np.int64)
-
-    @property
-    def intersection_numbers(self) -> np.ndarray:
-        tensor = np.zeros((self.basis.shape[1],) * 3, np.int64)
-        for triple, number in self.geometry.intersection_numbers.items():
-            for order in permutations(triple):
-                tensor[order] = number
-        for _ in range(3):
-            tensor = np.tensordot(tensor, self.basis, axes=(0, 1))
-        return tensor
-
-    @property
-    def second_chern_class(self) -> np.ndarray:
-        return self.basis @ self.geometry.cy.second_chern_class()
-
-    @property
-    def walls(self) -> np.ndarray:
-        return self.geometry.walls @ self.basis.T
-
-    @property
-    def rays(self) -> np.ndarray:
-        return np.array(_rays(_rows(self.walls)))
+TOLERANCE = 1e-6
 
 
-class Geometry:
-    """What does not depend on the basis. It is kept, since many solutions share a class."""
+def verify_basis(record: Record) -> None:
+    """Check that `basis` is CYTools' default."""
+    reference = Reference(record)
+    if not np.array_equal(reference.basis, reference.geometry.basis_rows):
+        raise InvalidSolution("the basis is not CYTools' default basis of divisors")
 
-    def __init__(self, points: Rows, triangles: Rows, heights: tuple[int, ...]) -> None:
-        frst = to_cytools({"points": points, "heights": list(heights)})
-        self.points, self.polytope = np.array(points), frst.polytope()
-        self.triangles = sorted(map(sorted, triangles))
-        if sorted(map(sorted, frst.simplices(on_faces_dim=2).tolist())) != self.triangles:
-            raise InvalidSolution("CYTools finds other triangles on the 2-faces")
-        with keep_global_seed():
-            self.cy = frst.get_cy()
-            self.default_basis = self.cy.divisor_basis()
 
-    @cached_property
-    def intersection_numbers(self) -> dict[tuple[int, ...], int]:
-        return self.cy.intersection_numbers()
+def verify_intersection_numbers(record: Record) -> None:
+    _same(record, "intersection_numbers", _in_default_basis(record).intersection_numbers)
 
-    @cached_property
-    def walls(self) -> np.ndarray:
-        return self.cy.mori_cone_cap(format="sparse").toarray()
 
-    def volume(self, heights: np.ndarray) -> Fraction:
-        """Exact, since its terms are far larger than their sum."""
-        h = [Fraction(x) for x in heights.tolist()]
-        return sum(
-            Fraction(int(number), (6, 2, 1)[len({a, b, c}) - 1]) * h[a] * h[b] * h[c]
-            for (a, b, c), number in self.intersection_numbers.items()
-        ) or Fraction(0)
+def verify_second_chern_class(record: Record) -> None:
+    _same(record, "second_chern_class", _in_default_basis(record).second_chern_class)
 
-    def walls_below(self, heights: np.ndarray, bound: float) -> Iterator[np.ndarray]:
-        """The rows of `mori_cone_cap` that are below `bound` at `heights`, without listing all."""
-        facets = {
-            frozenset(facet.labels_bdry): normal
-            for facet in self.polytope.facets()
-            for normal in facet.dual_face().vertices()
-        }
-        for face in self.polytope.faces(2):
-            inside = set(face.labels)
-            triangles = [t for t in self.triangles if inside.issuperset(t)]
-            opposite: dict[frozenset[int], int] = {}
-            for triangle in triangles:
-                for corner in triangle:
-                    other = opposite.setdefault(frozenset(triangle) - {corner}, corner)
-                    if other != corner:
-                        wall = self._circuit({other: 1}, triangle)
-                        if wall @ heights < bound:
-                            yield wall
-            first, second = (facet for facet in facets if inside <= facet)
-            p, q = np.array(sorted(first - inside)), np.array(sorted(second - inside))
-            # The least multiples of p and q that add up to a vector in the face's span.
-            tilt = np.abs(self.points @ (facets[first] - facets[second]))
-            common = np.gcd.outer(tilt[p], tilt[q])
-            of_p, of_q = tilt[q] // common, tilt[p, None] // common
-            for triangle in triangles:
-                linear = np.linalg.lstsq(self.points[triangle], heights[triangle])[0]
-                over = heights - self.points @ linear
-                near = of_p * over[p, None] + of_q * over[q] < bound + 0.5
-                for i, j in np.argwhere(near):
-                    wall = self._circuit({p[i]: of_p[i, j], q[j]: of_q[i, j]}, triangle)
-                    if wall @ heights < bound:
-                        yield wall
 
-    def _circuit(self, start: dict[int, int], triangle: list[int]) -> np.ndarray:
-        """Complete some coefficients to an affine relation, on the triangle and the origin."""
-        wall = np.zeros(len(self.points), np.int64)
-        wall[list(start)] = list(start.values())
-        wall[triangle] = np.rint(np.linalg.lstsq(self.points[triangle].T, -wall @ self.points)[0])
-        wall[0] = -wall.sum()
-        if (wall @ self.points).any():
-            raise InvalidSolution(f"the triangle {triangle} is not unimodular")
-        return wall
+def verify_walls(record: Record) -> None:
+    _same_rows(record, "kahler_walls", _in_default_basis(record).walls.tolist())
+
+
+def verify_rays(record: Record) -> None:
+    _same_rows(record, "kahler_rays", _in_default_basis(record).rays.tolist())
+
+
+def verify_triples(record: Record) -> None:
+    numbers = Reference(record).geometry.intersection_numbers
+    _same_table(record, "triple_intersections", {k: n for k, n in numbers.items() if k[0]})
+
+
+def verify_curves(record: Record) -> None:
+    edges = {edge for t in record["triangles"] for edge in combinations(sorted(t), 2)}
+    _same_rows(record, "curves", edges)
+
+
+def verify_components(record: Record) -> None:
+    _same(record, "component_points", Reference(record).geometry.component_points)
+
+
+def verify_component_intersections(record: Record) -> None:
+    _same_table(record, "component_intersections", Reference(record).geometry.component_numbers)
+
+
+def verify_component_chern_numbers(record: Record) -> None:
+    geometry = Reference(record).geometry
+    points, chern = geometry.component_points, geometry.cy.second_chern_class()
+    _same(record, "component_chern_numbers", chern[points] / np.bincount(points)[points])
 
 
 def verify_tip(record: Record) -> None:
     """Check that `tip` is the least-norm point of the stretched cone, in the default basis."""
-    from scipy.optimize import nnls
+    verify_basis(record)
+    _check_tip(Reference(record).geometry, tuple(record["tip"]))
 
+
+def verify_default_point(record: Record) -> None:
+    """Check that `kahler_parameters` is the tip."""
+    _check_tip(Reference(record).geometry, tuple(record["kahler_parameters"]))
+
+
+def verify_tip_heights(record: Record) -> None:
+    """Check `tip_heights` and `raw_tip_heights`, whichever are recorded."""
+    geometry = Reference(record).geometry
+    for heights in filter(None, map(record.get, ("tip_heights", "raw_tip_heights"))):
+        if np.delete(heights, geometry.default_basis).any():
+            raise InvalidSolution("the tip's heights do not vanish outside the basis")
+        _check_tip(geometry, tuple(np.take(heights, geometry.default_basis).tolist()))
+
+
+def verify_kahler_form(record: Record) -> None:
+    """Check that `kahler_form` and `kahler_parameters` are the same class."""
     reference = Reference(record)
-    geometry, basis, tip = reference.geometry, reference.basis, np.array(record["tip"], float)
-    if not np.array_equal(basis, np.eye(len(geometry.points))[geometry.default_basis]):
-        raise InvalidSolution("the basis is not CYTools' default basis of divisors")
-
-    heights, length = tip @ basis, np.linalg.norm(tip)
-    tolerance = 1e-6 + 1e-14 * length  # for the rounding of the tip's coordinates
-    if len(basis) <= LISTED_H11:
-        walls = geometry.walls[geometry.walls @ heights < 1 + tolerance]
-    else:
-        walls = np.array(list(geometry.walls_below(heights, 1 + tolerance)))
-    if not len(walls):
-        raise InvalidSolution("the tip lies on no wall of the stretched cone")
-    if (least := (walls @ heights).min()) < 1 - tolerance:
-        raise InvalidSolution(f"the tip is outside the stretched cone: a wall is {least:.7g} there")
-    # The true tip is no farther away than the tip is from the cone of the walls that it lies on.
-    walls = np.unique(walls[:, geometry.default_basis], axis=0)
-    multipliers, distance = nnls(walls.T, tip / length, maxiter=100 * len(walls))
-    if distance > 1e-8 + 1e-15 * np.linalg.norm(multipliers):
-        raise InvalidSolution("the tip is not the shortest vector of the stretched cone")
+    charges = reference.geometry.cy.glsm_charge_matrix()
+    recorded, point = charges @ record["kahler_form"], charges @ reference.kahler_form
+    if not np.linalg.norm(recorded - point) <= 1e-12 * np.linalg.norm(point):
+        raise InvalidSolution("`kahler_form` is not the class of `kahler_parameters`")
 
 
 def verify_volume(record: Record) -> None:
-    """Check the volume at `tip`, which `verify_tip` checks in turn."""
-    reference = Reference(record)
-    volume = reference.geometry.volume(np.array(record["tip"], float) @ reference.basis)
-    recorded = record["values"]["volume"]
-    if not (volume > 0 and abs(math.log10(volume) - recorded) < 1e-6):
+    """Check the volume at the Kähler point, which has a check of its own."""
+    volume, recorded = Reference(record).exact.total, record["values"]["volume"]
+    if not (volume > 0 and abs(math.log10(volume) - recorded) < TOLERANCE):
         raise InvalidSolution(
-            f"the volume at the tip is {float(volume):.7g}, not 10^{recorded:.6f}"
+            f"the volume at the Kähler point is {float(volume):.7g}, not 10^{recorded:.6f}"
         )
 
 
-def _rows(matrix: Any) -> Rows:
-    return tuple(map(tuple, np.asarray(matrix).tolist()))
+def verify_divisor_volumes(record: Record) -> None:
+    _close(record, "divisor_volumes", _with_point(record).exact.divisors[1:])
 
 
-_geometry = lru_cache(maxsize=32)(Geometry)
+def verify_component_volumes(record: Record) -> None:
+    reference = Reference(record)
+    points, divisors = reference.geometry.component_points, reference.exact.divisors
+    _close(record, "component_volumes", [divisors[p] / points.count(p) for p in points])
 
 
-@lru_cache(maxsize=32)
-def _rays(walls: Rows) -> np.ndarray:
-    cytools = import_cytools()
-    return cytools.Cone(hyperplanes=cytools.Cone(walls).extremal_rays()).rays()
+def verify_curve_volumes(record: Record) -> None:
+    reference = _with_point(record)
+    # The curves come in the order in which the triangles first show them.
+    sides = (side for a, b, c in record["triangles"] for side in ((a, b), (b, c), (c, a)))
+    curves = list(dict.fromkeys((min(side), max(side)) for side in sides))
+    counts, pairs = reference.geometry.curve_components(curves), reference.exact.pairs
+    _close(record, "curve_volumes", [pairs[c] / n for c, n in zip(curves, counts, strict=True)])
+
+
+def verify_metric(record: Record) -> None:
+    """Check the metric, (t t / 2V - 1 / A) / 4V, on two random vectors.
+
+    Their entries are scaled by the diagonal, so that an error shows in the smallest entries too.
+    """
+    from flint import fmpq, fmpq_mat
+
+    reference = _with_point(record)
+    geometry, exact, metric = reference.geometry, reference.exact, np.array(record["kahler_metric"])
+    basis = geometry.default_basis.tolist()
+    if metric.shape != (len(basis),) * 2 or not (metric.diagonal() > 0).all():
+        raise InvalidSolution("`kahler_metric` is not a positive matrix of the basis' size")
+
+    def rational(rows: Iterable[Iterable[Any]]) -> Any:
+        return fmpq_mat([[fmpq(*x.as_integer_ratio()) for x in row] for row in rows])
+
+    scales = np.sqrt(metric.diagonal())[:, None]
+    probes = np.random.default_rng(0).normal(size=(len(basis), 2)) / scales
+    a = rational([exact.pairs.get((min(i, j), max(i, j)), 0) for j in basis] for i in basis)
+    t = rational([x] for x in (geometry.cy.glsm_charge_matrix() @ reference.kahler_form).tolist())
+    volume, vectors = fmpq(*exact.total.as_integer_ratio()), rational(probes.tolist())
+    images = (t * (t.transpose() * vectors) / (2 * volume) - a.solve(vectors)) / (4 * volume)
+    expected = np.array([[int(x.p) / int(x.q) for x in row] for row in images.tolist()])
+    if not (error := np.abs((metric @ probes - expected) / scales).max()) < TOLERANCE:
+        raise InvalidSolution(f"`kahler_metric` is off by {error:.1g} of its diagonal's scale")
+
+
+@lru_cache(maxsize=1)
+def _check_tip(geometry: Geometry, tip: tuple[float, ...]) -> None:
+    # The true tip is no farther away than the tip is from the cone of the walls that it lies on.
+    if not _in_cone(np.array(tip), _active_walls(geometry, np.array(tip), "the tip")):
+        raise InvalidSolution("the tip is not the shortest vector of the stretched cone")
+
+
+def _active_walls(geometry: Geometry, point: np.ndarray, name: str) -> np.ndarray:
+    """The walls that equal 1 at a point on the boundary of the stretched cone, in the basis."""
+    heights = point @ geometry.basis_rows
+    tolerance = TOLERANCE + 1e-14 * np.linalg.norm(point)  # for the rounding of the coordinates
+    walls = geometry.walls_at(heights, 1 + tolerance)
+    if not len(walls):
+        raise InvalidSolution(f"{name} lies on no wall of the stretched cone")
+    if (least := (walls @ heights).min()) < 1 - tolerance:
+        raise InvalidSolution(f"{name} is outside the stretched cone: a wall is {least:.7g} there")
+    return np.unique(walls[:, geometry.default_basis], axis=0)
+
+
+def _in_cone(vector: np.ndarray, rays: np.ndarray) -> bool:
+    from scipy.optimize import nnls
+
+    multipliers, distance = nnls(rays.T, vector / np.linalg.norm(vector), maxiter=100 * len(rays))
+    return bool(distance <= 1e-8 + 1e-15 * np.linalg.norm(multipliers))
+
+
+def _in_default_basis(record: Record) -> Reference:
+    """Another plugin may have exported a `basis` of its own, which these quantities ignore."""
+    return Reference({name: record[name] for name in ("points", "triangles", "heights")})
+
+
+def _with_point(record: Record) -> Reference:
+    """A folder of format 1 may have volumes without their tip, which is then found and proved."""
+    if not (record.get("kahler_parameters") or record.get("tip")):
+        geometry = Reference(record).geometry
+        tip = Threefold(Polytope(record["points"])).tip(record["triangles"]).tolist()
+        _check_tip(geometry, tuple(tip))
+        record = {**record, "basis": geometry.basis_rows, "tip": tip}
+    return Reference(record)
+
+
+def _same(record: Record, name: str, expected: Any) -> None:
+    if not np.array_equal(record[name], expected):
+        raise InvalidSolution(f"CYTools gives other values for `{name}`")
+
+
+def _same_rows(record: Record, name: str, expected: Iterable[Iterable[int]]) -> None:
+    if sorted(map(tuple, record[name])) != sorted(map(tuple, expected)):
+        raise InvalidSolution(f"CYTools gives other rows for `{name}`")
+
+
+def _same_table(record: Record, name: str, expected: dict[tuple[int, ...], int]) -> None:
+    rows = [(*sorted(row[:3]), row[3]) for row in record[name] if row[3]]
+    _same_rows({name: rows}, name, [(*triple, n) for triple, n in expected.items() if n])
+
+
+def _close(record: Record, name: str, expected: list[Fraction]) -> None:
+    if len(record[name]) != len(expected):
+        raise InvalidSolution(f"`{name}` has {len(record[name])} entries, not {len(expected)}")
+    for index, (value, exact) in enumerate(zip(record[name], map(float, expected), strict=True)):
+        if not abs(value - exact) < TOLERANCE * exact:
+            raise InvalidSolution(f"entry {index} of `{name}` is {exact:.7g}, not {value:.7g}")

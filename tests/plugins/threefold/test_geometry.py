@@ -149,9 +149,7 @@ def test_walls_need_no_favorability(record_of, regular_batch):
     assert set(map(tuple, walls[walls[:, 0] == 0])) == edges
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("delta2", "not favorable"), ("delta1", "3D"), ("delta5", "5D")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("delta1", "3D"), ("delta5", "5D")])
 def test_unsuitable_polytopes_are_refused(name, cause):
     with pytest.raises(cyquest.Unsuitable, match=cause):
         Threefold(named(name))

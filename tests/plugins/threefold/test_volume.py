@@ -1,7 +1,6 @@
 """The tip, the objective `volume`, its features and its verifier."""
 
 import copy
-import json
 import math
 
 import daqp
@@ -13,7 +12,7 @@ import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_term
 from cyquest_plugins.polytopes import Polytope, named
-from cyquest_plugins.threefold.tip import TipSolver
+from cyquest_plugins.threefold.solver import TipSolver
 from cyquest_plugins.threefold.verify import Reference, verify_tip, verify_volume
 
 
@@ -192,7 +191,7 @@ def test_the_verifier_finds_each_fault(ladder, problem_on, regular_batch, soluti
             verify_tip(good | change)
     wrong = copy.deepcopy(good)
     wrong["values"]["volume"] += 1e-5
-    with pytest.raises(cyquest.InvalidSolution, match="volume at the tip"):
+    with pytest.raises(cyquest.InvalidSolution, match="volume at the Kähler point"):
         verify_volume(wrong)
 
 
@@ -204,20 +203,6 @@ def test_a_negative_weight_minimises():
     assert low.summary["best"]["volume"] < 3.3 < 4 < high.summary["best"]["volume"]
     assert {"basis", "tip"} <= set(low.solutions[0])
     assert main(["verify", str(low.path)]) == 0
-
-
-def test_a_polytope_that_is_not_favorable_is_skipped_among_many(tmp_path):
-    lines = [
-        json.dumps({"vertices": named(name).vertices.tolist()}) for name in ("delta2", "delta3")
-    ]
-    (tmp_path / "two.jsonl").write_text("\n".join(lines))
-    results = cyquest.run(
-        "search=volume", "agent=exhaustive", "polytope.file=two.jsonl", quiet=True
-    )
-    assert [solution["polytope"] for solution in results.solutions] == [1]
-    assert "not favorable" in json.dumps(results.summary)
-    with pytest.raises(cyquest.UserError, match="not favorable"):
-        cyquest.run("search=volume", "agent=exhaustive", "polytope=delta2", quiet=True)
 
 
 def test_volume_is_refused_up_to_symmetry():

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cyquest import MAX_LANES, Problem
-
 from . import kernels, sensitivity
 from .kernels import WIDTH, Lane
 from .walls import Walls
@@ -58,6 +56,11 @@ class TipSolver:
         in_threads(self._finder(lanes, _own(triangles), _own(circuits), tips), lanes)
         return tips
 
+    def active_set(self, lane: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """A lane's active walls, `frame`, `triangular` and heights at the last tip it found."""
+        own = Lane._make(array[lane % self.n_lanes] for array in self.lanes)
+        return own.walls[: own.size[0]], own.frame, own.triangular, own.whole + own.fraction
+
     def estimate_flips(
         self,
         triangles: np.ndarray,
@@ -84,12 +87,6 @@ class TipSolver:
 
     def _finder(self, *arrays: np.ndarray) -> Callable[[np.ndarray], None]:
         return partial(kernels.find_tips, self.cone.sides, self.in_basis, self.lanes, *arrays)
-
-
-def tip_solver(problem: Problem) -> TipSolver:
-    """The workspace of a search."""
-    threefold = problem.constant("threefold")
-    return TipSolver(threefold.cone, threefold.basis_points, MAX_LANES)
 
 
 def _own(array: np.ndarray) -> np.ndarray:
