@@ -9,6 +9,7 @@ from cyquest_plugins.threefold.plugin import cyquest_quantities
 from cyquest_plugins.threefold.verify import verify_divisor_volumes
 
 QUANTITIES = {name: each for name, each in cyquest_quantities().items() if each.verify}
+TABLES = "triple_intersections", "component_intersections"
 SETTINGS = "agent=random_walk", "budget.solutions=1"
 
 
@@ -29,7 +30,7 @@ def test_all_that_can_be_recorded_is_verified(results):
 def test_a_changed_entry_is_noticed(results, name):
     solution = results.solutions[0]
     values = np.array(solution[name])
-    last = np.flatnonzero(values)[-1]
+    last = np.flatnonzero(values * (np.arange(4) == 3) if name in TABLES else values)[-1]
     values.flat[last] += 1 if values.dtype == int else -1e-3 * values.flat[last]
     with pytest.raises(cyquest.InvalidSolution):
         QUANTITIES[name].verify({**solution, name: values.tolist()})
