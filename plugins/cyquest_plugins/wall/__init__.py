@@ -1,0 +1,1 @@
+"""Distinct threefolds, by their Wall data: the Hodge numbers, kappa and c2."""
