@@ -1,5 +1,5 @@
 # @package _global_
-# Stable line bundle sums whose indices allow three families and no antifamily.
+# Stable line bundle sums with three families, no antifamily, and a Higgs pair.
 defaults:
   - /spaces/triangulation
   - /spaces/bundle
@@ -9,6 +9,8 @@ defaults:
   - /terms/anomaly
   - /terms/spectrum
   - /terms/slope
+  - /terms/no_antifamilies
+  - /terms/higgs
   - /terms/stability
   - override /polytope: delta3
   - _self_

@@ -1,5 +1,5 @@
 # @package _global_
-# Stable line bundle sums whose indices allow three families and no antifamily.
+# Stable line bundle sums whose indices allow three families; no cohomology is computed.
 defaults:
   - /spaces/triangulation
   - /spaces/bundle

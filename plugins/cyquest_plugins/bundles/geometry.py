@@ -63,11 +63,18 @@ class Geometry:
 
     @cached_property
     def fingerprint(self) -> int:
-        """A hash of all that stability depends on, as a 64-bit integer."""
-        data = repr(self.rays.shape).encode() + b"".join(
-            array.tobytes() for array in (self.kappa, self.rays, self.walls)
-        )
-        return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+        """A hash of all that stability depends on, which classes may share."""
+        return _hash(self.kappa, self.rays, self.walls)
+
+    @cached_property
+    def identity(self) -> int:
+        """A hash that tells a polytope's classes apart, since kappa fixes the triangles."""
+        return _hash(self.kappa, self.basis)
+
+
+def _hash(*arrays: np.ndarray) -> int:
+    data = b"".join(repr(array.shape).encode() + array.tobytes() for array in arrays)
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
 
 
 def _charge_basis(kappa: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import cyquest
 
-from . import quantities, terms
+from . import quantities, spectrum, terms
 from .space import BundleSpace
 
 
@@ -13,9 +13,11 @@ def cyquest_spaces() -> dict[str, type[cyquest.Space]]:
 
 @cyquest.hookimpl
 def cyquest_quantities() -> dict[str, cyquest.Quantity]:
-    return cyquest.members(quantities, cyquest.Quantity)
+    return cyquest.members(quantities, cyquest.Quantity) | cyquest.members(
+        spectrum, cyquest.Quantity
+    )
 
 
 @cyquest.hookimpl
 def cyquest_terms() -> dict[str, cyquest.Term]:
-    return cyquest.members(terms, cyquest.Term)
+    return cyquest.members(terms, cyquest.Term) | cyquest.members(spectrum, cyquest.Term)

@@ -29,6 +29,12 @@ class Rules(NamedTuple):
     """If not 0, ind(V) is minus this, and no index of a summand, or at rank 5 of a pair, is > 0."""
     group_order: int = 0
     """If not 0, a group of this order is meant to act freely on the threefold."""
+    no_antifamilies: bool = False
+    """h2(V) = 0."""
+    higgs: bool = False
+    """h2(∧²V) > 0."""
+    max_pairs: int = 0
+    """If not 0, h2(∧²V) is at most this."""
 
 
 def rules_of(terms: Iterable[cyquest.ActiveTerm]) -> Rules:
