@@ -13,6 +13,7 @@ spaces: {}
 terms: {}
 quantities: {}
 record: []  # more quantities to store with each solution
+starts: null  # a run or an exported file, whose states the search begins from
 
 # Per polytope; the first limit reached stops the search. Any that is set replaces all defaults.
 budget:

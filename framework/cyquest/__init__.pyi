@@ -28,6 +28,7 @@ from .errors import InvalidSolution as InvalidSolution
 from .errors import PluginError as PluginError
 from .errors import Unsuitable as Unsuitable
 from .errors import UserError as UserError
+from .evaluation import evaluate as evaluate
 from .hookspecs import Analysis as Analysis
 from .hookspecs import hookimpl as hookimpl
 from .hookspecs import members as members

@@ -11,6 +11,7 @@ from cyquest.agents.uniform import uniform
 from cyquest.core.agents import Agent
 from cyquest.core.quantities import Function
 from cyquest.hookspecs import hookimpl
+from cyquest.search.given import GivenStates
 from cyquest.search.rewards import best_so_far, difference
 
 
@@ -26,6 +27,18 @@ def cyquest_agents() -> dict[str, Agent]:
         "best_first": best_first,
         "exhaustive": exhaustive,
     }
+
+
+@hookimpl
+def cyquest_polytopes() -> dict[str, Function]:
+    return {"starts": _read_starts}
+
+
+def _read_starts(path: str) -> GivenStates:
+    # Only a search with starts pays for importing what reads runs.
+    from cyquest.results.starts import given_states
+
+    return given_states(path)
 
 
 @hookimpl

@@ -24,6 +24,9 @@ from cyquest.core.terms import Term
 from cyquest.errors import UserError, one_line
 from cyquest.files import absolute
 
+FROM_PYTHON = "the argument terms="
+"""The provider of terms that no hook returns. They give way to any plugin's."""
+
 _HOW_TO_LOAD = "(a plugin must be installed, or named in CYQUEST_PLUGINS)"
 _BUILT_IN = "cyquest:"
 _HOOKS = {
@@ -87,6 +90,7 @@ class Registry:
             # Alone in the manager, a plugin is the only possible source of a result or a fault.
             self._manager.unregister(plugin)
         for kind, name, value in provided:
+            self._entries[kind][name].pop(FROM_PYTHON, None)
             self._entries[kind][name][provider] = value
             # An object that is registered under two names goes by the first.
             if self._origins.get(id(value), (name, ""))[1] != provider:
@@ -118,7 +122,8 @@ class Registry:
 
     def name_of(self, registered: Term | Quantity) -> str:
         """The name of a term or a quantity. One that no hook returns goes by its function's."""
-        return self._origins.get(id(registered), (registered.function.__name__,))[0]
+        origin = self._origins.get(id(registered))
+        return origin[0] if origin else registered.function.__name__
 
     def is_built_in(self, registered: object) -> bool:
         """Whether one of cyquest's own plugins registered this term, quantity or space."""

@@ -73,7 +73,7 @@ class Landscape:
         """New states. A start that the search names is used once, since restarts need variety."""
         if not self._record:
             return self.space.seeds(n, self.rng)
-        if not self._named:
+        if self.search.starts.given or not self._named:
             return self.search.starts.take(n)
         states = self.space.sample(n, self.rng)
         if not self.search.progress.evaluations:

@@ -37,6 +37,8 @@ class Computation:
     compute: Callable[[Batch], Any]
     requires: tuple[str, ...] = ()
     batched: bool = True
+    recent: dict[bytes, Any] = field(default_factory=dict)
+    """The values that it remembers from one batch to the next, by state."""
 
 
 class Context(Protocol):

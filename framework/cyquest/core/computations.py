@@ -109,7 +109,7 @@ def quantity_computation(
         key_of = bound(quantity.key, params)
         return Computation(label, quantity, spaces, by_key, requires)
     compute = all_at_once if quantity.batched else one_by_one
-    return Computation(label, quantity, spaces, compute, requires, quantity.batched)
+    return Computation(label, quantity, spaces, compute, requires, quantity.batched, recent)
 
 
 def boxed(value: Any) -> np.ndarray:

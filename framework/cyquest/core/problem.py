@@ -265,6 +265,11 @@ class Problem:
             self._kept[computation] = frozen(call(computation.label, function, state))
         return self._kept[computation]
 
+    def forget(self) -> None:
+        """Drop the quantities' remembered values, when more than the state decides them."""
+        for computation in self._quantities.values():
+            computation.recent.clear()
+
     def workspace(self, factory: Callable[["Problem"], T]) -> T:
         if factory not in self._kept:
             self._kept[factory] = factory(self)

@@ -14,6 +14,9 @@ from cyquest.overrides import budget_of, hydra_errors
 from cyquest.registry import registry
 from cyquest.search.settings import Settings
 
+INPUTS = {"polytope.file": "inputs/polytopes.jsonl", "starts": "inputs/starts.jsonl"}
+"""Where in its folder a run keeps the objects that it was given in Python, by setting."""
+
 
 def resume_each(
     path: Path, overrides: list[str], quiet: bool = False
@@ -21,12 +24,25 @@ def resume_each(
     """`execute` each run at `path` again, and then the jobs of its sweep that never started."""
     missing = unstarted(path)
     for folder in runs_below(path) if missing else find_runs(path):
-        yield execute(resumed_settings(folder.config, overrides), folder.path, True, quiet)
+        config = _with_inputs_in(path, folder.config)
+        yield execute(resumed_settings(config, overrides), folder.path, True, quiet)
     if not missing:
         return
     for place, config in planned(path):
         if not RunFolder(place).exists:
+            config = _with_inputs_in(path, config)
             yield execute(resumed_settings(config, overrides), place, False, quiet)
+
+
+def _with_inputs_in(path: Path, config: Mapping[str, Any]) -> dict[str, Any]:
+    """The folder may have moved, and its inputs with it."""
+    moved = {**config, "polytope": dict(config["polytope"])}
+    for setting, name in INPUTS.items():
+        section, _, key = setting.rpartition(".")
+        holder = moved[section] if section else moved
+        if str(holder.get(key)).endswith(name) and (path / name).is_file():
+            holder[key] = str(path / name)
+    return moved
 
 
 def resumed_settings(config: Mapping[str, Any], overrides: list[str]) -> Settings:

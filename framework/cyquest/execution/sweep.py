@@ -1,8 +1,8 @@
 """`cyquest run -m`: Hydra's sweepers and launchers, with one run's folder for each job."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,16 @@ from cyquest.execution import plan
 from cyquest.execution.jobs import run_job, stopping_workers, uses_joblib
 from cyquest.overrides import Composer, hydra_errors
 from cyquest.overrides.syntax import adds_member, alternatives, parsed, quoted
+from cyquest.search.settings import PYTHON_TERMS
 
 
-def sweep(composer: Composer, overrides: Sequence[str], quiet: bool = False) -> Path:
-    """Check every job, run them all, and return the sweep's folder."""
+def sweep(
+    composer: Composer,
+    overrides: Sequence[str],
+    quiet: bool = False,
+    prepared: Callable[[Path], AbstractContextManager[Any]] = nullcontext,
+) -> Path:
+    """Check every job, run them all within `prepared(folder)`, and return that folder."""
     with composer.active():
         draft = composer.load(overrides, multirun=True)
         swept = _swept(composer, draft)
@@ -34,6 +40,7 @@ def sweep(composer: Composer, overrides: Sequence[str], quiet: bool = False) -> 
         path = _folder(composer, draft, each[0])
         draft.hydra.sweep.dir = str(path.absolute())
         jobs = [plan.checked(composer, draft, job, number) for number, job in enumerate(each)]
+        _check_reachable(draft, jobs)
         defaults = _defaults(draft, max(job.settings.threads for job in jobs))
         pinned = f"hydra.sweep.dir={quoted(str(path.absolute()))}"
         config = composer.load([*overrides, pinned], multirun=True, hydra_defaults=defaults)
@@ -43,8 +50,9 @@ def sweep(composer: Composer, overrides: Sequence[str], quiet: bool = False) -> 
         plan.check_folders(path, jobs)
         plan.write_plan(path, jobs)
         OmegaConf.save(config, path / "multirun.yaml")
+    workers = stopping_workers() if uses_joblib(config.hydra) else nullcontext()
     try:
-        with hydra_errors(), stopping_workers() if uses_joblib(config.hydra) else nullcontext():
+        with hydra_errors(), prepared(path), workers:
             if not quiet:
                 configure_log(config.hydra.hydra_logging, config.hydra.verbose)
             callbacks = Callbacks(config)
@@ -75,6 +83,15 @@ def _swept(composer: Composer, config: DictConfig) -> list[Override]:
         lines = [f"{key}={'null' if values is None else values}" for key, values in params.items()]
     given: Any = OmegaConf.to_container(config.hydra.overrides.task)
     return parsed([*lines, *given], composer.loader)
+
+
+def _check_reachable(config: DictConfig, jobs: Sequence[plan.Job]) -> None:
+    names = [name for job in jobs for name in job.settings.config.get(PYTHON_TERMS, ())]
+    if names and config.hydra.runtime.choices["hydra/launcher"] != "basic":
+        raise UserError(
+            f"a launcher's workers do not have the function '{names[0]}'; sweep without a "
+            "launcher, or register the term in a file that CYQUEST_PLUGINS names"
+        )
 
 
 def _launch(launcher: Any, config: DictConfig, jobs: list[list[str]]) -> None:

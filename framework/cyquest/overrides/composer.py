@@ -20,7 +20,7 @@ from omegaconf import DictConfig, OmegaConf
 from cyquest.errors import UserError
 from cyquest.garbage import importing
 from cyquest.overrides.errors import check_form, check_removals, hydra_errors
-from cyquest.overrides.groups import ADDED, CONFIG_MODULE, store_options
+from cyquest.overrides.groups import ADDED, BASE, CONFIG_MODULE, store_options
 from cyquest.overrides.primary import Place, check_not_hidden, locate
 from cyquest.overrides.settling import fill_defaults, settings_of
 from cyquest.overrides.syntax import adds_member, alternatives, parsed
@@ -29,6 +29,7 @@ from cyquest.search.settings import Settings
 # Hydra keeps its parser's and its store's state for the whole process.
 _LOCK = threading.RLock()
 _PLUGIN_SECTIONS = ("polytope", "quantities", "reward", "agent")
+_NAMING_A_POLYTOPE = ("polytope=", "polytope.name=")
 
 
 def compose(
@@ -37,9 +38,7 @@ def compose(
     """The validated settings of one run, and Hydra's own config."""
     composer = Composer(config_dir, config_name)
     with composer.active():
-        config = composer.load(overrides)
-        if config.hydra.mode == RunMode.MULTIRUN:
-            raise UserError("these settings describe a sweep, and one run is needed here")
+        config = composer.load_run(overrides)
         return composer.settle(config), config.hydra
 
 
@@ -108,6 +107,13 @@ class Composer:
             config.hydra.overrides.task = [o.input_line for o in given if not o.is_hydra_override()]
             return config
 
+    def load_run(self, overrides: Sequence[str]) -> DictConfig:
+        """`load`, where a sweep would make no sense."""
+        config = self.load(overrides)
+        if config.hydra.mode == RunMode.MULTIRUN:
+            raise UserError("these settings describe a sweep, and one run is needed here")
+        return config
+
     def settle(self, config: DictConfig) -> Settings:
         """Fill the defaults into one run's config, fix its folder, and validate it."""
         with self.active():
@@ -142,6 +148,22 @@ class Composer:
 
 class _Loader(ConfigLoaderImpl):
     """Hydra's loader, for a config whose keys and defaults come from plugins."""
+
+    def load_configuration(self, *args: Any, **kwargs: Any) -> DictConfig:
+        config = super().load_configuration(*args, **kwargs)
+        if dict(config.items_ex(resolve=False)).get("starts") is not None:
+            self.drop_default_polytope(config)
+        return config
+
+    def drop_default_polytope(self, config: DictConfig) -> None:
+        """Unless the user has named a polytope, leave the choice to the starts."""
+        lines: Any = OmegaConf.to_container(config.hydra.overrides.task)
+        if any(line.startswith(_NAMING_A_POLYTOPE) for line in lines):
+            return
+        search = f"search={config.hydra.runtime.choices['search']}"
+        usual = super().load_configuration(BASE, [search], RunMode.RUN)
+        if config.polytope.get("name") == usual.polytope.get("name"):
+            config.polytope.name = None
 
     def load_sweep_config(
         self, master_config: DictConfig, sweep_overrides: list[str]

@@ -19,9 +19,10 @@ from cyquest.registry import registry
 @contextmanager
 def hydra_errors(*others: type[Exception]) -> Iterator[None]:
     """Turn the errors of Hydra, OmegaConf and YAML, and `others`, into a `UserError`."""
+    caught = (HydraException, OmegaConfBaseException, yaml.YAMLError, *others)
     try:
         yield
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, *others) as error:
+    except caught as error:
         raise _explained(error) from None
 
 

@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 
 from cyquest.errors import UserError
 from cyquest.overrides.groups import ADDED, CHOSEN
+from cyquest.search.settings import PYTHON_TERMS
 
 _PATHS = ("polytope.file", "geometry.file", "starts", "hydra.run.dir", "hydra.sweep.dir")
 _FREE_TEXT = (*_PATHS, "polytope.vertices")
@@ -67,6 +68,8 @@ def from_dictionary(settings: Mapping[str, Any], prefix: str = "") -> Iterator[s
         key = f"{prefix}{name}"
         if key.startswith("~"):
             yield key
+        elif key == PYTHON_TERMS:
+            continue  # a run's config has it as a note, and `Settings` writes it anew
         elif key in ADDED and not isinstance(value, Mapping):
             yield f"+{key}={_written(value)}"
         elif isinstance(value, Mapping):
@@ -103,7 +106,10 @@ def _written(value: Any, key: str = "") -> str:
         return "{" + ",".join(f"{k}:{_written(v, key)}" for k, v in value.items()) + "}"
     if isinstance(value, Sequence):
         return "[" + ",".join(_written(item, key) for item in value) + "]"
-    raise UserError(f"{key or 'a setting'} must be numbers or text, not a {type(value).__name__}")
+    raise UserError(
+        f"{key or 'a setting'} must be numbers or text, not a {type(value).__name__}; objects go "
+        "in the arguments polytope=, starts= and terms="
+    )
 
 
 def _is_word(text: str) -> bool:

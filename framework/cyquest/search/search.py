@@ -16,6 +16,7 @@ from cyquest.search.archive import Archive
 from cyquest.search.budget import Budget, Progress
 from cyquest.search.cache import Cache
 from cyquest.search.clock import Clock
+from cyquest.search.given import GivenRows
 from cyquest.search.history import History
 from cyquest.search.settings import Settings
 from cyquest.search.starts import Starts
@@ -95,6 +96,7 @@ class Search:
         self._entropy = [settings.seed, index, self.progress.evaluations]
         self._cache = Cache(settings.cache, len(problem.composition.weighted))
         self._scoring, self._judging = Pace(), Pace()
+        self._given = GivenRows(settings.starts, problem) if settings.starts else None
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -104,7 +106,10 @@ class Search:
     @cached_property
     def starts(self) -> Starts:
         """The start states, which are the same for every agent with this seed."""
-        return Starts(self.space, np.random.default_rng([*self._entropy, 1]))
+        spreading = self._run is not None and not self.problem.composition.optimised
+        return Starts(
+            self.space, np.random.default_rng([*self._entropy, 1]), self._given, spreading
+        )
 
     def score(self, batch: Batch, *, step: Any = False, record: bool = True) -> Outcome:
         """Evaluate a batch within the budget, and keep its solutions.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from pydantic import NonNegativeInt, PositiveInt
@@ -12,10 +13,13 @@ from cyquest.core.parameters import bound, validated
 from cyquest.core.problem import Problem
 from cyquest.errors import UserError
 from cyquest.files import absolute
-from cyquest.registry import Registry
+from cyquest.registry import FROM_PYTHON, Registry
 from cyquest.search.budget import Budget
+from cyquest.search.given import GivenStates
 
 SECTIONS = ("search", "polytope", "spaces", "terms", "quantities", "reward", "agent", "budget")
+PYTHON_TERMS = "python_terms"
+"""In a run's config, the terms that it was given as functions, which no other process has."""
 
 
 def _general(
@@ -27,6 +31,7 @@ def _general(
     cache: NonNegativeInt = 0,
     record: tuple[str, ...] = (),
     tensorboard: bool = False,
+    starts: str | None = None,
 ) -> None:
     """The types of the top-level settings. Their defaults are in config.yaml."""
 
@@ -36,7 +41,9 @@ class Settings:
 
     def __init__(self, config: Mapping[str, Any], plugins: Registry) -> None:
         self.plugins = plugins
-        general = validated(_general, {k: v for k, v in config.items() if k not in SECTIONS}, "")
+        _check_python_terms(config, plugins)
+        plain = {k: v for k, v in config.items() if k not in (*SECTIONS, PYTHON_TERMS)}
+        general = validated(_general, plain, "")
         self.seed: int = general["seed"]
         self.threads: int = general["threads"]
         self.up_to_symmetry: bool = general["up_to_symmetry"]
@@ -60,11 +67,17 @@ class Settings:
         names = {"name": given.pop("name"), "preset": given.pop("preset")}
         self.agent: Agent = plugins.get("agent", names["name"])
         self.agent_params = validated(self.agent.run, given, "agent.")
+        if general["starts"] is not None:
+            general["starts"] = absolute(general["starts"])
+            if self.agent.samples or not self.agent.budgeted:
+                raise UserError(
+                    f"agent={names['preset']} covers the whole space, and takes no starts"
+                )
         keeps_best = composition.optimised and not self.agent.samples
         self.keep: int | None = general["keep"] if keeps_best else None
 
         self.polytope = self._polytope(config["polytope"])
-        self.config = {
+        self.config: dict[str, Any] = {
             "search": config["search"],
             "polytope": self.polytope,
             "spaces": composition.spaces,
@@ -76,12 +89,26 @@ class Settings:
             **general,
             "keep": self.keep,
         }
+        known = plugins.providers("term")
+        if own := [name for name in composition.named if FROM_PYTHON in known[name]]:
+            self.config[PYTHON_TERMS] = own
+
+    @cached_property
+    def starts(self) -> GivenStates | None:
+        """The states to begin from, if the user gives any."""
+        path = self.config["starts"]
+        return path and self.plugins.get("reader", "starts")(path)
 
     def polytopes(self) -> Iterator[tuple[int, Any]]:
         """Each polytope's index and a function that loads it."""
+        starts, chosen = self.starts, dict(self.polytope)
         if not self.composition.uses_polytope:
             return iter([(0, lambda: None)])
-        return iter(self.plugins.get("reader", "polytope")(**self.polytope))
+        if starts and all(chosen[key] is None for key in ("name", "file", "vertices")):
+            chosen["vertices"] = [list(map(list, each)) for each in starts.by_polytope if each]
+            if not chosen["vertices"]:
+                raise UserError(f"{starts.origin} has no `points`; choose its polytope")
+        return iter(self.plugins.get("reader", "polytope")(**chosen))
 
     def problem(self, polytope: Any) -> Problem:
         return Problem(self.composition, polytope, self.threads)
@@ -95,6 +122,15 @@ class Settings:
         if given.get("file") or given.get("vertices") or self.up_to_symmetry:
             raise UserError("this search has no polytope, so it takes no polytope or symmetry")
         return {}
+
+
+def _check_python_terms(config: Mapping[str, Any], plugins: Registry) -> None:
+    for name in config.get(PYTHON_TERMS, ()):
+        if name not in plugins.providers("term"):
+            raise UserError(
+                f"the term '{name}' was a function given to cyquest.run; give it again, as in "
+                f"cyquest.resume(RUN, terms=[{name}]), or register it in a plugin"
+            )
 
 
 def _members(config: Mapping[str, Any], section: str) -> dict[str, Any]:

@@ -2,26 +2,48 @@
 
 import numpy as np
 
-from cyquest.core.product import ProductSpace
+from cyquest.core.product import ProductSpace, random_moves
+from cyquest.search.given import MISSING, GivenRows
 
 _DECK = 4096
 _MOST_SLOTS_AT_ONCE = 1 << 15
+_WALKERS = 64
 
 
 class Starts:
-    """Start states, in an order that does not depend on how many an agent takes at a time."""
+    """Start states, in an order that does not depend on how many an agent takes at a time.
 
-    def __init__(self, space: ProductSpace, rng: np.random.Generator) -> None:
+    Args:
+        given: The user's own starts. They come in their order, again and again, and a space of
+            which they say nothing gets a fresh draw each time.
+        spreading: After their first turn, the given starts walk away at random. A search without
+            an objective needs that, since an episode that begins at a solution is already over.
+
+    Attributes:
+        given: Whether the user has chosen the starts.
+    """
+
+    def __init__(
+        self,
+        space: ProductSpace,
+        rng: np.random.Generator,
+        given: GivenRows | None = None,
+        spreading: bool = False,
+    ) -> None:
         self._space = space
+        self._rows = given
+        self._spreading = spreading
+        self.given = given is not None
         named = any(part.start is not None for part in space.spaces.values())
-        self._dealt = space.free and not named and 1 < space.count <= _DECK
+        self._small = space.free and not named and 1 < space.count <= _DECK
         self.reseed(rng)
 
     def reseed(self, rng: np.random.Generator) -> None:
         """Begin the stream anew."""
         self._rng = rng
-        self._ready = np.empty((0, len(self._space.sizes)), np.int32)
+        self._ready = self._walkers = np.empty((0, len(self._space.sizes)), np.int32)
         self._chunk = 4
+        self._given_chunks = 0
 
     def take(self, n: int) -> np.ndarray:
         while len(self._ready) < n:
@@ -31,12 +53,31 @@ class Starts:
 
     def _more(self) -> np.ndarray:
         space = self._space
-        if self._dealt:
-            # Shuffled like a deck, so that chance hides no state of a small space for long.
-            count = int(space.count)
-            decks = np.tile(np.arange(count), (max(1, 256 // count), 1))
-            numbers = self._rng.permuted(decks, axis=1).reshape(-1, 1)
-            places = np.cumprod(space.sizes) // space.sizes
-            return (numbers // places % space.sizes).astype(np.int32)
+        if self._rows is not None:
+            rows = self._chosen(self._rows)
+            if (missing := rows == MISSING).any():
+                return np.where(missing, space.starts(len(rows), self._rng), rows)
+            return rows
+        if self._small:
+            return self._dealt()
         self._chunk = max(4, min(2 * self._chunk, _MOST_SLOTS_AT_ONCE // (len(space.sizes) + 1)))
         return space.starts(self._chunk, self._rng)
+
+    def _chosen(self, given: GivenRows) -> np.ndarray:
+        if self._given_chunks < given.n_chunks:
+            self._given_chunks += 1
+            return given.chunk(self._given_chunks - 1)
+        if not len(self._walkers):
+            rows = np.concatenate([given.chunk(number) for number in range(given.n_chunks)])
+            self._walkers = np.tile(rows, (max(1, _WALKERS // len(rows)), 1))
+        if self._spreading and (self._walkers != MISSING).all():
+            moves = random_moves(self._space.mask(self._walkers), self._rng)
+            self._walkers = self._space.move(self._walkers, moves)
+        return self._walkers
+
+    def _dealt(self) -> np.ndarray:
+        """Shuffled like a deck, so that chance hides no state of a small space for long."""
+        sizes, count = self._space.sizes, int(self._space.count)
+        decks = np.tile(np.arange(count), (max(1, 256 // count), 1))
+        numbers = self._rng.permuted(decks, axis=1).reshape(-1, 1)
+        return (numbers // (np.cumprod(sizes) // sizes) % sizes).astype(np.int32)

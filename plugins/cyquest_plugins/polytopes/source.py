@@ -29,7 +29,7 @@ def select(
     Args:
         name: A named polytope or a catalogue. `file` and `vertices` replace it.
         file: A file of one or many polytopes.
-        vertices: Lattice points, or a CYTools polytope.
+        vertices: Lattice points, a list of several polytopes' points, or a CYTools polytope.
         index: Take only this polytope, counting from 0.
         dual: Whether to take the dual of what is written. By default the Hodge numbers and counts
             that a record states decide. Where they do not, only weight systems and Kreuzer-Skarke
@@ -41,9 +41,13 @@ def select(
     if index is not None and index < 0:
         raise UserError(f"polytope.index={index} is refused: it counts from 0")
     part, parts = _shard(shard)
+    records: Iterator[Record]
     if vertices is not None:
         origin, name = "polytope.vertices", None
-        records = iter([Record("", partial(_given, vertices))])
+        several = isinstance(vertices, list) and all(map(_is_matrix, vertices or [None]))
+        records = (
+            Record("", partial(_given, each)) for each in (vertices if several else [vertices])
+        )
     elif file is not None:
         origin, name, records = file, None, read_records(Path(file))
     elif name is None:
@@ -75,6 +79,10 @@ def _shard(shard: str | None) -> tuple[int, int]:
         )
     # So 0/n to (n-1)/n and 1/n to n/n both cover a file exactly once.
     return int(match[1]) % int(match[2]), int(match[2])
+
+
+def _is_matrix(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(row, list) for row in value)
 
 
 def _given(vertices: Any) -> Written:

@@ -99,10 +99,10 @@ class TriangulationSpace(cyquest.Space):
         """
         if not isinstance(source, Mapping):
             points, simplices = source.points(), source.simplices(as_indices=True)
-        elif source.get("triangles") is None:
+        elif (simplices := source.get("triangles", source.get("simplices"))) is None:
             return None
         else:
-            points, simplices = source["points"], source["triangles"]
+            points = source["points"]
         given = [tuple(point) for point in np.asarray(points).tolist()]
         if not {*self._labels} <= {*given} <= {*map(tuple, self.polytope.all_points.tolist())}:
             raise cyquest.UserError(

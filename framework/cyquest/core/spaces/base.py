@@ -68,6 +68,14 @@ class BaseSpace(ABC):
             raise NotImplementedError
         return states
 
+    def state_of(self, source: Any) -> np.ndarray | None:
+        """The slots of an exported record, or of an object such as a CYTools triangulation.
+
+        None if `source` says nothing of this space, and a `UserError` if it does not fit. `starts`
+        and `cyquest.evaluate` need this, unless the space records its slots under its own name.
+        """
+        return None
+
     def features(self, batch: Batch) -> np.ndarray:
         """An array (states, moves, len(feature_names)); see `Features`."""
         return np.empty((len(batch), self.n_moves, 0), np.float32)
