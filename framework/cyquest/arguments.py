@@ -125,8 +125,9 @@ class Inputs:
                 self._settings["polytope.vertices"] = matrices[0]
             else:
                 self.files["polytope.file"] = [f'{{"vertices":{rows}}}' for rows in matrices]
-        if isinstance(starts, str | os.PathLike | Results):
-            self._settings["starts"] = quoted(os.fspath(getattr(starts, "path", starts)))
+        starts = starts.path if isinstance(starts, Results) else starts
+        if isinstance(starts, str | os.PathLike):
+            self._settings["starts"] = quoted(os.fspath(starts))
         elif starts is not None:
             self.files["starts"] = [to_json(as_record(s)) for s in sources_in(starts, "starts")]
             if not self.files["starts"]:

@@ -15,11 +15,13 @@ from cyquest.errors import UserError, one_line
 from cyquest.overrides.groups import ADDED, CHOSEN
 from cyquest.registry import registry
 
+_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
+
 
 @contextmanager
 def hydra_errors(*others: type[Exception]) -> Iterator[None]:
     """Turn the errors of Hydra, OmegaConf and YAML, and `others`, into a `UserError`."""
-    caught = (HydraException, OmegaConfBaseException, yaml.YAMLError, *others)
+    caught: tuple[type[Exception], ...] = (*_ERRORS, *others)
     try:
         yield
     except caught as error:
