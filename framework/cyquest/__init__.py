@@ -6,4 +6,7 @@ starts at once.
 
 import lazy_loader
 
+from cyquest import caches
+
+caches.redirect_if_read_only()
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,7 +14,7 @@ from cyquest.core.problem import Problem
 from cyquest.errors import UserError
 from cyquest.execution.launch import launch
 from cyquest.execution.resuming import resume_each
-from cyquest.garbage import importing
+from cyquest.garbage import collecting, importing
 from cyquest.overrides import Composer
 from cyquest.overrides.primary import Place
 from cyquest.results.results import Results, load
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cyquest.envs.vector import SearchVecEnv
 
 
+@collecting()
 def run(
     *overrides: Overrides,
     polytope: Any = None,
@@ -79,6 +80,7 @@ def run(
     return load(path)
 
 
+@collecting()
 def resume(
     path: str | os.PathLike[str], *overrides: Overrides, terms: Terms = (), quiet: bool = False
 ) -> Results:
@@ -130,6 +132,14 @@ def make_env(
     from cyquest.envs.single import SearchEnv
 
     return SearchEnv(_search(overrides, polytope, starts, terms))
+
+
+def registered_env(overrides: Overrides = (), **arguments: Any) -> SearchEnv:
+    """`make_env` as `gymnasium.make` calls it, with keywords only."""
+    if mode := arguments.pop("render_mode", None):
+        # SB3's make_vec_env asks for one, and on this error asks again without.
+        raise TypeError(f"a search cannot be rendered, as {mode} or otherwise")
+    return make_env(overrides, **arguments)
 
 
 @importing()

@@ -7,6 +7,7 @@ from cyquest.agents.exhaustive import exhaustive
 from cyquest.agents.genetic import genetic
 from cyquest.agents.q_table import q_table
 from cyquest.agents.random_walk import random_walk
+from cyquest.agents.sb3 import sb3
 from cyquest.agents.uniform import uniform
 from cyquest.core.agents import Agent
 from cyquest.core.quantities import Function
@@ -19,6 +20,7 @@ from cyquest.search.rewards import best_so_far, difference
 def cyquest_agents() -> dict[str, Agent]:
     return {
         "dqn": dqn,
+        "sb3": sb3,
         "q_table": q_table,
         "random_walk": random_walk,
         "uniform": uniform,

@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector away from imports."""
+"""Keeps Python's cycle collector away from imports, and sends it after a search."""
 
 import gc
 import sys
@@ -19,3 +19,20 @@ def importing() -> Iterator[None]:
             gc.freeze()
             gc.unfreeze()
         gc.set_threshold(*usual)
+
+
+@contextmanager
+def collecting() -> Iterator[None]:
+    """Around a search, whose cycles hold large workspaces, which are freed when it ends.
+
+    A full collection takes a tenth of a second once torch is loaded, so older objects are spared.
+    """
+    if spared := not gc.get_freeze_count():
+        gc.collect(1)
+        gc.freeze()
+    try:
+        yield
+    finally:
+        gc.collect()
+        if spared:
+            gc.unfreeze()

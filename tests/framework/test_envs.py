@@ -7,6 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_checker import check_env as sb3_check
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecMonitor
 
 import cyquest
@@ -140,3 +141,23 @@ def test_episodes_refuse_what_is_no_move_and_no_number_of_lanes(toy):
     for moves in [0], [0, 8], [0.5, 1]:
         with pytest.raises(cyquest.UserError, match="an integer up to 7"):
             episodes.step(np.array(moves))
+
+
+def test_copies_start_apart_unless_they_are_seeded(toy):
+    def starts(*seed):
+        single = cyquest.make_env(WIDE.split(), *seed).reset()[0]
+        batched = cyquest.make_vec_env(WIDE.split(), *seed, n_envs=8).reset()
+        return single.tolist(), batched.tolist()
+
+    first, second = starts(), starts()
+    assert first[0] != second[0] and first[1] != second[1]
+    assert starts("seed=0") == starts("seed=0")
+
+
+def test_the_gymnasium_id(toy):
+    name, overrides = "cyquest.envs:cyquest/Search-v0", ["search=toy", {"episode_length": 3}]
+    env = gymnasium.make(name, overrides=overrides, starts={"digits": [0, 0, 0, 0]})
+    gymnasium_check(env.unwrapped)
+    env.reset()
+    assert [env.step(0)[3] for _ in range(3)] == [False, False, True]
+    assert make_vec_env(name, 2, env_kwargs={"overrides": overrides}).reset().shape == (2, 4)

@@ -21,10 +21,12 @@ from cyquest.execution.interrupts import Interrupts
 from cyquest.execution.resuming import resumed_settings
 from cyquest.execution.runner import execute
 from cyquest.files import to_json
+from cyquest.garbage import collecting
 from cyquest.overrides.settling import settings_of
 from cyquest.search.settings import Settings
 
 
+@collecting()
 def run_job(config: DictConfig, quiet: bool = False) -> float:
     """One job, often in another process. An optimising sweeper maximises what it returns."""
     hydra = HydraConfig.get()

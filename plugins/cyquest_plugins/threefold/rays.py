@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cyquest import Deadline
+from cyquest_plugins.polytopes import import_ppl
 
 # The double description method can take hours, and PPL cannot be interrupted. With this few rays a
 # step takes a moment; with more, the work moves to a process that can be stopped.
@@ -32,9 +33,9 @@ def _double_description(walls: np.ndarray, max_rays: float) -> list[list[int]] |
     Most walls are sums of others, and so lie farther from any interior point. Taken by distance
     they cut nothing off, and the cones on the way keep few rays.
     """
-    import ppl
     from scipy.optimize import nnls
 
+    ppl = import_ppl()
     # The point of the walls' convex hull that is nearest to zero lies inside the cone.
     lifted = np.vstack([walls.T, np.ones(len(walls))])
     inside = nnls(lifted, np.eye(len(lifted))[-1], maxiter=100 * len(walls))[0] @ walls

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cyquest import Deadline
-from cyquest_plugins.polytopes import import_cytools
+from cyquest_plugins.polytopes import import_ppl
 
 SECONDS = 10.0
 _HIGHS_SECONDS = 2.0  # for one program; the largest polytopes take a tenth of this
@@ -126,13 +126,13 @@ def _with_highs(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:
 def _with_ppl(rows: np.ndarray, held: np.ndarray, limit: Limit) -> tuple[bool, np.ndarray]:
     if limit.seconds <= 0:
         raise TimeoutError
-    import_cytools()  # it brings PPL, whose import would otherwise take over the signal handlers
+    import_ppl()  # once, and not in each forked process
     found, proof = limit.deadline.call(partial(_rational_simplex, rows, held), limit.seconds)
     return found, np.array(proof, object)
 
 
 def _rational_simplex(rows: np.ndarray, held: np.ndarray) -> tuple[bool, list[int]]:
-    import ppl
+    ppl = import_ppl()
 
     def feasible(n: int, constraints: list[Any]) -> list[int] | None:
         program = ppl.MIP_Problem(n)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cyquest import InvalidSolution, UserError
-from cyquest_plugins.polytopes import import_cytools
+from cyquest_plugins.polytopes import import_cytools, import_ppl
 
 Record = dict[str, Any]
 Points = Sequence[Sequence[int]]
@@ -92,8 +92,7 @@ def simplices_of(points: Points, heights: list[int]) -> np.ndarray:
     if _fit_in_doubles(heights):
         found = geometry.configuration.triangulate_with_heights([float(h) for h in heights])
         return np.sort(np.array(found.simplices, np.int64), axis=1)
-    import ppl
-
+    ppl = import_ppl()
     lifted = np.column_stack([geometry.points.astype(object), np.array(list(heights), object)])
     hull = ppl.C_Polyhedron(geometry.dim + 1, "empty")
     for point in lifted.tolist():
