@@ -9,6 +9,7 @@ defaults:
   - override hydra/job_logging: none
 
 polytope: {}
+geometry: {}  # geometry.file gives a threefold in place of the polytope
 spaces: {}
 terms: {}
 quantities: {}

@@ -30,6 +30,7 @@ from .errors import Unsuitable as Unsuitable
 from .errors import UserError as UserError
 from .evaluation import evaluate as evaluate
 from .hookspecs import Analysis as Analysis
+from .hookspecs import GeometrySource as GeometrySource
 from .hookspecs import hookimpl as hookimpl
 from .hookspecs import members as members
 from .registry import register as register

@@ -12,6 +12,17 @@ class Unsuitable(UserError):
     """The polytope is valid, but this search does not apply to it."""
 
 
+class MissingSpace(UserError):
+    """Something reads a space that the search does not have."""
+
+    def __init__(self, reader: str, space: str) -> None:
+        super().__init__(reader, space)
+        self.reader, self.space = reader, space
+
+    def __str__(self) -> str:
+        return f"{self.reader} needs the space '{self.space}'; add it with +spaces={self.space}"
+
+
 class FatalError(UserError):
     """It stops the whole run, where another error fails just one of many polytopes."""
 

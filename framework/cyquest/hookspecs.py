@@ -48,6 +48,25 @@ class Analysis(NamedTuple):
 PolytopeSource = Callable[..., Iterator[tuple[int, Callable[[], PolytopeLike]]]]
 
 
+class GeometrySource(NamedTuple):
+    """A reader of geometries that are no polytopes, and what a search becomes on them.
+
+    Attributes:
+        read: Like the reader of `cyquest_polytopes`, with the parameters `file`, `data` and others.
+            What a geometry's `describe()` gives must rebuild it as `data`.
+        adapt: From a run's `spaces`, `terms` and `quantities` to those without a polytope.
+        advice: Ends the refusal of a term that needs a space which `adapt` took away.
+
+    Example:
+        >>> GeometrySource(lambda file=None, data=None: iter([]), dict, "use a polytope").advice
+        'use a polytope'
+    """
+
+    read: PolytopeSource
+    adapt: Callable[[Mapping[str, Any]], dict[str, Any]]
+    advice: str
+
+
 @hookspec
 def cyquest_spaces() -> Mapping[str, type[Space]] | None:
     """Parts of the state, for `+spaces=NAME`."""
@@ -86,6 +105,11 @@ def cyquest_polytopes() -> Mapping[str, PolytopeSource] | None:
     arrives as an absolute path. It yields `(index, load)` lazily. A `UserError` from `load()`
     fails that polytope; one from the reader itself ends the run.
     """
+
+
+@hookspec
+def cyquest_geometries() -> Mapping[str, GeometrySource] | None:
+    """The source of the `geometry` settings, under the name "geometry". They replace `polytope`."""
 
 
 @hookspec

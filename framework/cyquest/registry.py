@@ -37,6 +37,7 @@ _HOOKS = {
     "reward": "cyquest_rewards",
     "agent": "cyquest_agents",
     "reader": "cyquest_polytopes",
+    "geometry": "cyquest_geometries",
     "converter": "cyquest_converters",
     "figure": "cyquest_figures",
     "analysis": "cyquest_analyses",

@@ -10,7 +10,7 @@ from cyquest.core.parameters import defaults, validated
 from cyquest.core.quantities import Quantity, References, several
 from cyquest.core.terms import ActiveTerm, Term
 from cyquest.core.windows import window_of
-from cyquest.errors import UserError
+from cyquest.errors import MissingSpace, UserError
 
 Sections = Mapping[str, Mapping[str, Any]]
 
@@ -141,7 +141,10 @@ class Composition:
         if not spaces:
             raise UserError("the search has no space; add one with +spaces=NAME")
         self.classes = {name: self.plugins.get("space", name) for name in spaces}
-        needs = {name: space.needs for name, space in self.classes.items()}
+        needs = {
+            name: (*space.needs, *(other for other in space.follows if other in spaces))
+            for name, space in self.classes.items()
+        }
         for name, needed in needs.items():
             self._need(needed, f"space '{name}'")
         self.spaces = {
@@ -196,7 +199,7 @@ class Composition:
     def _need(self, spaces: Iterable[str], label: str) -> None:
         for name in spaces:
             if name not in self.classes:
-                raise UserError(f"{label} needs the space '{name}'; add it with +spaces={name}")
+                raise MissingSpace(label, name)
 
     def _require(self, names: Iterable[str]) -> None:
         """Add the terms that are absent at weight 0, and likewise all that they require."""

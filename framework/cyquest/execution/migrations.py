@@ -19,3 +19,7 @@ def migrated(config: Config, version: int) -> Config:
 def _from_format_1(config: Config) -> None:
     """Each step must leave migrated settings alone: a kill can come before the format is raised."""
     config.setdefault("quantities", {})
+    config.setdefault("geometry", {})
+    # Its terms are stored, and they are those that the search of this name has now.
+    if config["search"] == "standard_models":
+        config["search"] = "three_families"

@@ -28,7 +28,7 @@ from cyquest.search.settings import Settings
 
 # Hydra keeps its parser's and its store's state for the whole process.
 _LOCK = threading.RLock()
-_PLUGIN_SECTIONS = ("polytope", "quantities", "reward", "agent")
+_PLUGIN_SECTIONS = ("polytope", "geometry", "quantities", "reward", "agent")
 _NAMING_A_POLYTOPE = ("polytope=", "polytope.name=")
 
 

@@ -113,6 +113,8 @@ class Results:
         """The run's settings, narrowed to one polytope, and needing no input file."""
         vertices = self.polytopes[polytope].get("vertices")
         config = {**self.config, "polytope": {"vertices": vertices} if vertices else {}}
+        if config.get("geometry"):
+            config["geometry"] = {"data": self.polytopes[polytope]}
         return Settings(config, registry())
 
     def problem(self, polytope: int) -> Problem:

@@ -11,13 +11,23 @@ from cyquest.core.agents import Agent
 from cyquest.core.composition import Composition
 from cyquest.core.parameters import bound, validated
 from cyquest.core.problem import Problem
-from cyquest.errors import UserError
+from cyquest.errors import MissingSpace, UserError
 from cyquest.files import absolute
 from cyquest.registry import FROM_PYTHON, Registry
 from cyquest.search.budget import Budget
 from cyquest.search.given import GivenStates
 
-SECTIONS = ("search", "polytope", "spaces", "terms", "quantities", "reward", "agent", "budget")
+SECTIONS = (
+    "search",
+    "polytope",
+    "geometry",
+    "spaces",
+    "terms",
+    "quantities",
+    "reward",
+    "agent",
+    "budget",
+)
 PYTHON_TERMS = "python_terms"
 """In a run's config, the terms that it was given as functions, which no other process has."""
 
@@ -52,9 +62,8 @@ class Settings:
         self.tensorboard: bool = general["tensorboard"]
         self.budget = Budget(**validated(Budget, config["budget"], "budget."))
 
-        spaces, terms, quantities = (_members(config, s) for s in ("spaces", "terms", "quantities"))
-        composition = Composition(plugins, spaces, terms, quantities, general["record"])
-        self.composition = composition
+        self.geometry = self._geometry(config.get("geometry", {}))
+        self.composition = composition = self._composition(config, general["record"])
         if self.up_to_symmetry:
             composition.check_invariant()
 
@@ -80,6 +89,7 @@ class Settings:
         self.config: dict[str, Any] = {
             "search": config["search"],
             "polytope": self.polytope,
+            "geometry": self.geometry,
             "spaces": composition.spaces,
             "terms": {name: composition.terms[name].settings for name in composition.named},
             "quantities": composition.quantity_settings(),
@@ -104,6 +114,8 @@ class Settings:
         starts, chosen = self.starts, dict(self.polytope)
         if not self.composition.uses_polytope:
             return iter([(0, lambda: None)])
+        if self.geometry:
+            return iter(self.plugins.get("geometry", "geometry").read(**self.geometry))
         if starts and all(chosen[key] is None for key in ("name", "file", "vertices")):
             chosen["vertices"] = [list(map(list, each)) for each in starts.by_polytope if each]
             if not chosen["vertices"]:
@@ -113,7 +125,36 @@ class Settings:
     def problem(self, polytope: Any) -> Problem:
         return Problem(self.composition, polytope, self.threads)
 
+    def _geometry(self, given: Any) -> dict[str, Any]:
+        if not isinstance(given, Mapping):
+            raise UserError(f"geometry={given} is refused; give it as geometry.file={given}")
+        if all(value is None for value in given.values()):
+            return {}
+        values = validated(self.plugins.get("geometry", "geometry").read, given, "geometry.")
+        return values | {"file": values["file"] and absolute(values["file"])}
+
+    def _composition(self, config: Mapping[str, Any], record: tuple[str, ...]) -> Composition:
+        sections = {name: _members(config, name) for name in ("spaces", "terms", "quantities")}
+        if not self.geometry:
+            return Composition(self.plugins, **sections, record=record)
+        source = self.plugins.get("geometry", "geometry")
+        adapted = source.adapt(sections)
+        if not adapted["spaces"]:
+            raise UserError(f"this search needs a polytope, and not geometry.file; {source.advice}")
+        try:
+            return Composition(self.plugins, **adapted, record=record)
+        except MissingSpace as missing:
+            raise UserError(
+                f"{missing.reader} needs a polytope, and not geometry.file; {source.advice}"
+            ) from None
+
     def _polytope(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        if self.geometry:
+            if other := [
+                key for key, value in given.items() if key != "name" and value is not None
+            ]:
+                raise UserError(f"polytope.{other[0]} is refused: geometry.file replaces it")
+            return {}
         if self.composition.uses_polytope:
             values = validated(self.plugins.get("reader", "polytope"), given, "polytope.")
             if values["file"] is not None:

@@ -45,8 +45,7 @@ class Geometry:
             raise cyquest.Unsuitable(
                 f"bundles need a Kähler cone of at most {MAX_RAYS} rays, and this has {len(rays)}"
             )
-        # In this order, a divisor basis that already generates K stays as it is.
-        rays = rays[np.lexsort(-rays.T[::-1])]
+        rays = _in_order(rays)
         basis, inverse = _charge_basis(kappa, rays)
         rays = rays @ inverse
         kappa = _on_rays(kappa, basis) @ basis.T
@@ -60,6 +59,16 @@ class Geometry:
         curves = generators(pairs, rays.sum(axis=0), check)
         arrays = basis, kappa, basis @ c2, rays, walls @ basis.T, curves
         return cls(*(np.ascontiguousarray(array, np.int64) for array in arrays))
+
+    def image(self, symmetry: np.ndarray) -> np.ndarray:
+        """The matrix that takes charges to those of their image, in the image's charge basis.
+
+        `symmetry` acts on rows of coefficients over the divisor basis.
+        """
+        moved = self.basis @ symmetry
+        back = np.rint(np.linalg.inv(moved)).astype(np.int64)
+        kappa = _on_rays(self.kappa, back) @ back.T
+        return moved @ _charge_basis(kappa, _in_order(self.rays @ moved))[1]
 
     @cached_property
     def fingerprint(self) -> int:
@@ -75,6 +84,11 @@ class Geometry:
 def _hash(*arrays: np.ndarray) -> int:
     data = b"".join(repr(array.shape).encode() + array.tobytes() for array in arrays)
     return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def _in_order(rays: np.ndarray) -> np.ndarray:
+    """In this order, a divisor basis that already generates K stays as it is."""
+    return rays[np.lexsort(-rays.T[::-1])]
 
 
 def _charge_basis(kappa: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -236,6 +236,17 @@ def in_order(charges: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
+def walk(slots: np.ndarray, up: np.ndarray, down: np.ndarray, most: int) -> None:
+    """Pass a unit from slot `down[row, step]` to `up[row, step]`, where both stay within bounds."""
+    for row in range(len(slots)):
+        for step in range(up.shape[1]):
+            i, j = up[row, step], down[row, step]
+            allowed = (slots[row, i] < most) & (slots[row, j] > 0)
+            slots[row, i] += allowed
+            slots[row, j] -= allowed
+
+
+@njit(cache=True, nogil=True)
 def within_bounds(slots: np.ndarray, up: np.ndarray, down: np.ndarray, most: int) -> np.ndarray:
     """Whether each move keeps the slots `up` and `down` from 0 to `most`; past the end is none."""
     n, width = slots.shape

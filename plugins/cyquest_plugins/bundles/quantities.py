@@ -67,7 +67,19 @@ def _one_basis(record: dict[str, Any]) -> None:
                 record[name] = (record[name] @ np.rint(matrix).astype(np.int64)).tolist()
 
 
-@cyquest.quantity(batched=True, reads=(threefold.basis, *ON_THREEFOLD), finish=_one_basis)
+def _own_basis(columns: dict[str, Any]) -> np.ndarray:
+    """Many records at once, unless they have another basis to be converted to."""
+    done = np.full(len(columns["bundle"]), "basis" not in columns)
+    columns.setdefault("basis", columns.pop("bundle_basis"))
+    return done
+
+
+@cyquest.quantity(
+    batched=True,
+    reads=(threefold.basis, bundle_geometry, charges),
+    finish=_one_basis,
+    finished=_own_basis,
+)
 def bundle_basis(batch: Batch) -> np.ndarray:
     """The basis of the charges, as divisor coefficients over the points; exported as `basis`."""
     stack = stack_of(batch)

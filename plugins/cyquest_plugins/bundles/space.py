@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import permutations
 from typing import Annotated, Any, Literal
 
@@ -10,10 +10,11 @@ import numpy as np
 from pydantic import Field
 
 import cyquest
-from cyquest_plugins.threefold.quantities import threefold
+from cyquest_plugins.geometries import Topology
+from cyquest_plugins.threefold import basis, threefold
 
 from . import features, kernels, quantities
-from .geometry import MAX_H11
+from .geometry import MAX_H11, Geometry
 from .listing import list_bundles
 from .rules import rules_of
 
@@ -35,8 +36,8 @@ class BundleSpace(cyquest.Space):
         (10, 4, 4)
     """
 
-    needs = ("triangulation",)
-    records = ("bundle_basis", "bundle", "indices")
+    follows = ("triangulation",)
+    records = ("bundle_basis", "bundle", quantities.indices)
     fair = True
     feature_names = ("growth", "leaves_twin", "joins_twin")
 
@@ -53,6 +54,7 @@ class BundleSpace(cyquest.Space):
                 "spaces.bundle.moves=transfer keeps c1 = 0, so it needs the term 'gut'"
             )
         _check_suitable(problem)
+        self._problem = problem
         self.h11 = h11 = problem.polytope.h11
         self.max_charge, self.rank = max_charge, rank
         self.scope = f"charges from -{max_charge} to {max_charge} (max_charge={max_charge})"
@@ -97,12 +99,22 @@ class BundleSpace(cyquest.Space):
             columns = np.concatenate([columns, drawn[np.abs(drawn[:, -1]) <= bound]])
         return self.states(columns[:wanted].reshape(n, self.h11, self.rank).transpose(0, 2, 1))
 
+    def wander(self, states: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
+        if self.free:
+            return super().wander(states, steps, rng)
+        states, moves = (
+            np.array(states, np.int32),
+            rng.integers(self.n_moves, size=(len(states), steps)),
+        )
+        kernels.walk(states, self._up[moves], self._down[moves], 2 * self.max_charge)
+        return states
+
     @property
     def count(self) -> float:
         if self.free:
             return super().count
         ways = np.polynomial.polynomial.polypow(np.ones(2 * self.max_charge + 1), self.rank)
-        return float(ways[self.rank * self.max_charge]) ** self.h11
+        return int(ways[self.rank * self.max_charge]) ** self.h11
 
     @property
     def blocks(self) -> Sequence[np.ndarray]:
@@ -120,6 +132,39 @@ class BundleSpace(cyquest.Space):
         if symmetry is not None:
             charges = charges @ _on_divisors(batch, symmetry)
         return kernels.in_order(charges).reshape(states.shape)
+
+    def has_image(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any) -> np.ndarray:
+        matrix = tuple(map(tuple, _on_divisors(batch, symmetry).tolist()))
+        changes = np.array([_image(each, matrix) for each in quantities.geometries_of(batch)])
+        return np.abs(self.charges(states) @ changes).max(axis=(1, 2)) <= self.max_charge
+
+    def state_of(self, source: Any) -> np.ndarray | None:
+        """The slots of an exported record's bundle; None if it has none."""
+        if not isinstance(source, Mapping) or source.get("bundle") is None:
+            return None
+        problem, blank = self._problem, np.zeros((1, len(self._problem.space.sizes)), np.int32)
+        if "triangulation" in problem.spaces:
+            slots = problem.space.slots["triangulation"]
+            blank[0, slots] = problem.spaces["triangulation"].state_of(source)
+        state = next(iter(problem.batch(blank)))
+        own = state[quantities.bundle_geometry].basis @ state[basis]
+        divisors = np.array(source["bundle"]) @ source["basis"]
+        if divisors.shape != (self.rank, own.shape[1]):
+            raise cyquest.UserError(f"the bundle is not one of rank {self.rank} on this threefold")
+        charges = np.rint(np.linalg.lstsq(own.T, divisors.T)[0].T).astype(np.int64)
+        if (largest := np.abs(charges).max()) > self.max_charge:
+            raise cyquest.UserError(f"the bundle needs spaces.bundle.max_charge={largest} or more")
+        if not self.free and charges.sum(axis=0).any():
+            raise cyquest.UserError("the bundle has c1 != 0, so it needs spaces.bundle.moves=entry")
+        return self.states(charges[None])[0]
+
+    def remark(self) -> str:
+        source = self._problem.polytope
+        if isinstance(source, Topology):
+            return "the given divisors are taken to be all, and their cone to be the Kähler cone"
+        if (order := source.fundamental_group_order) == 1:
+            return ""
+        return f"the fundamental group is Z{order}, so each line bundle has {order} twists"
 
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         charges = self.charges(states)
@@ -157,12 +202,21 @@ class BundleSpace(cyquest.Space):
 
 def _on_divisors(batch: cyquest.Batch, symmetry: Any) -> np.ndarray:
     """A symmetry as a matrix that acts on rows of coefficients over the divisor basis."""
+    if isinstance(batch.problem.polytope, Topology):
+        return symmetry
     toric = batch[threefold]
     return toric.basis @ toric.charges[:, symmetry.permutation[: toric.basis.shape[1]]].T
 
 
-def _check_suitable(problem: cyquest.Problem) -> None:
-    source = problem.polytope
+@lru_cache(maxsize=4096)
+def _image(geometry: Geometry, symmetry: tuple[tuple[int, ...], ...]) -> np.ndarray:
+    return geometry.image(np.array(symmetry))
+
+
+def _euler_number(source: Any) -> int | None:
+    """That of the threefold, if it is known and bundles can be searched on it."""
+    if isinstance(source, Topology):
+        return source.euler_number
     if source.dim != 4:
         raise cyquest.Unsuitable(f"bundles need a 4D polytope, and this one is {source.dim}D")
     if not source.favorable:
@@ -172,9 +226,13 @@ def _check_suitable(problem: cyquest.Problem) -> None:
         )
     if source.h11 > MAX_H11:
         raise cyquest.Unsuitable(f"bundles are searched up to h11 = {MAX_H11}, not at {source.h11}")
+    return 2 * (source.h11 - source.h21)
+
+
+def _check_suitable(problem: cyquest.Problem) -> None:
+    euler = _euler_number(problem.polytope)
     for name, term in problem.terms.items():
-        euler = 2 * (source.h11 - source.h21)
-        if (order := rules_of([term]).group_order) and euler % order:
+        if (order := rules_of([term]).group_order) and euler and euler % order:
             raise cyquest.Unsuitable(
                 f"terms.{name}.group_order={order} is refused: the order of a freely acting group "
                 f"divides the Euler number, which is {euler} here"

@@ -23,6 +23,8 @@ class BaseSpace(ABC):
 
     needs: tuple[str, ...] = ()
     """Spaces that the search must have too."""
+    follows: tuple[str, ...] = ()
+    """Spaces that come before this one, as those in `needs` do, if the search has them."""
     requires: tuple[str, ...] = ()
     """Constraints that no override can remove."""
     records: tuple[str, ...] = ()
