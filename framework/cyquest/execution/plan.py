@@ -99,6 +99,7 @@ def planned(path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 def _runs_of_format_1(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for number, job in enumerate(plan["jobs"]):
+        job = [line.replace("search=standard_models", "search=three_families") for line in job]
         # A relative path means what it meant when the sweep began.
         with chdir(plan["cwd"]):
             settings, hydra = compose([*job, f"hydra.job.num={number}"])

@@ -37,7 +37,7 @@ class BundleSpace(cyquest.Space):
     """
 
     follows = ("triangulation",)
-    records = ("bundle_basis", "bundle", quantities.indices)
+    records = ("bundle_basis", "bundle", "indices")
     fair = True
     feature_names = ("growth", "leaves_twin", "joins_twin")
 

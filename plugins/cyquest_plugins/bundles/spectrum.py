@@ -103,7 +103,8 @@ def multiplets(batch: Batch) -> np.ndarray:
 def spectrum_proved(batch: Batch) -> np.ndarray:
     """Whether each map had maximal rank. If not, the dimensions are all but surely exact."""
     every = lines.summands, lines.sums, lines.differences
-    return np.hstack([_at_twists(batch, each, batch[twists])[..., 4] for each in every]).all(axis=1)
+    proved = np.hstack([_at_twists(batch, each, batch[twists])[..., 4] for each in every])
+    return proved.min(axis=1) == 1
 
 
 _RECORDS = cohomology, pair_cohomology, multiplets, spectrum_proved, c2_difference

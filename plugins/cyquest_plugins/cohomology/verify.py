@@ -50,7 +50,7 @@ class Reference:
         """Each weight that has some cohomology, with the rays on which it is negative."""
         corners = np.linalg.solve(self.rays[self.cones], -a[self.cones, None])[..., 0]
         low, high = np.rint([corners.min(axis=0), corners.max(axis=0)]).astype(int)
-        found = {}
+        found: dict[Weight, Rays] = {}
         for first in range(low[0], high[0] + 1):
             box = np.indices([1, *(high - low + 1)[1:]]).reshape(4, -1).T + np.r_[first, low[1:]]
             signs = box @ self.rays.T + a < 0
@@ -119,7 +119,7 @@ class Reference:
 def _exact(matrix: np.ndarray) -> Any:
     from flint import fmpz_mat
 
-    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+    return fmpz_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
 
 
 def _kernel(matrix: np.ndarray) -> np.ndarray:

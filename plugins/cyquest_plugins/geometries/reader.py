@@ -40,7 +40,8 @@ def select(
 
 
 def _entries(file: str) -> list[Any]:
-    decoder, entries = json.JSONDecoder(object_pairs_hook=_object), []
+    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    entries: list[Any] = []
     try:
         text = Path(file).read_text("utf-8")
         at = _after_space(text, 0)

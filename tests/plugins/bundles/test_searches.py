@@ -1,4 +1,8 @@
 import copy
+import os
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +95,55 @@ def test_a_damaged_record_fails(model):
     ]:
         with pytest.raises(cyquest.InvalidSolution):
             verify.stability({**model, name: damage(copy.deepcopy(model[name]))})
+
+
+def test_a_folder_of_format_1_keeps_asking_for_indices_only(data):
+    shutil.copytree(data / "format1" / "standard_models", "run")
+    results = cyquest.resume("run", "budget.solutions=8")
+    assert results.config["search"] == "three_families"
+    assert len(results.solutions) == 8
+    assert not any("higgs" in s["values"] or "cohomology" in s for s in results.solutions)
+
+
+def test_a_users_quantity_named_charges_changes_nothing(tmp_path):
+    plugin = tmp_path / "mine.py"
+    plugin.write_text(
+        "import cyquest\n"
+        "charges = cyquest.quantity(lambda state: 7)\n"
+        "@cyquest.hookimpl\n"
+        "def cyquest_quantities():\n"
+        "    return {'charges': charges}\n"
+    )
+    code = (
+        "import cyquest\n"
+        "results = cyquest.run('search=bundles', 'agent=exhaustive', 'polytope=tetraquadric',"
+        " 'spaces.bundle.max_charge=1', 'record=[charges]', quiet=True)\n"
+        "print(len(results.solutions), results.solutions[0].charges)"
+    )
+    environment = os.environ | {"CYQUEST_PLUGINS": str(plugin)}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert printed.split() == ["60", "7"]
+
+
+def test_a_run_starts_from_the_models_of_another(six):
+    overrides = ["search=three_families", "spaces.bundle.max_charge=1"]
+    listed = cyquest.run(overrides, "agent=exhaustive", polytope=six, quiet=True)
+    problem = listed.problem(0)
+    for position in range(0, len(listed.solutions), 7):
+        slots = problem.spaces["bundle"].state_of(listed.solutions[position])
+        assert (slots == listed.solutions.state(position)[problem.space.slots["bundle"]]).all()
+    table = cyquest.evaluate(listed, "search=standard_models")
+    assert 0 < (table["higgs"] == 1).sum() < len(table)
+    with pytest.raises(cyquest.UserError, match="rank 4"):
+        cyquest.evaluate(listed, "search=standard_models", "spaces.bundle.rank=4")
+
+
+def test_a_list_in_slices_is_the_whole_list(six):
+    overrides = ["search=three_families", "spaces.bundle.max_charge=1", "agent=exhaustive"]
+    whole = cyquest.run(overrides, polytope=six, quiet=True)
+    step = whole.summary["evaluations"] // 10 + 1
+    sliced = cyquest.run(overrides, f"budget.evaluations={step}", polytope=six, quiet=True)
+    for number in range(2, 11):
+        sliced = cyquest.resume(sliced.path, f"budget.evaluations={number * step}")
+    assert sliced.summary["evaluations"] == whole.summary["evaluations"]
+    assert [s.bundle for s in sliced.solutions] == [s.bundle for s in whole.solutions]

@@ -107,3 +107,29 @@ def test_the_plugin_contract(six):
     check_space("bundle", *overrides)
     for term in ("gut", "structure_group", "anomaly", "slope", "spectrum", "stability"):
         check_term(term, *overrides)
+
+
+def test_an_image_is_in_the_box_when_the_list_has_it(bench, six):
+    search = bench("search=three_families", "spaces.bundle.max_charge=1", polytope=six)
+    problem = search.problem
+    batch = problem.batch(np.concatenate([search.candidates(c).states for c in search.classes()]))
+    batch = batch.select(batch.holds("stability") == 1)
+
+    def keys(symmetry):
+        parts = [space.key(batch, batch[name], symmetry) for name, space in problem.spaces.items()]
+        return list(map(bytes, np.hstack(parts)))
+
+    listed, inside = set(keys(None)), []
+    for symmetry in problem.polytope.symmetries:
+        inside.append(search.space.has_image(batch, batch["bundle"], symmetry))
+        assert inside[-1].tolist() == [key in listed for key in keys(symmetry)]
+    assert 0 < np.mean(inside) < 1
+
+
+def test_wandering_is_symmetric(bench):
+    space = bench("search=bundles", "spaces.bundle.max_charge=1", "spaces.bundle.rank=3").space
+    rng = np.random.default_rng(0)
+    after = space.wander(space.sample(7000, rng), 20, rng)
+    counts = Counter(map(tuple, after[:, space.blocks[0]].tolist()))
+    assert len(counts) == 7
+    assert sum((count - 1000) ** 2 / 1000 for count in counts.values()) < 25
