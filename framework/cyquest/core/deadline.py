@@ -1,10 +1,12 @@
 """Keeps long work from holding a run past its budget or a signal."""
 
+import ctypes
 import json
 import math
 import os
 import select
 import signal
+import sys
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from cyquest.errors import one_line
 T = TypeVar("T")
 
 _POLL = 0.1
+_SET_PARENT_DEATH_SIGNAL = 1
 # A batch is scored in pieces that take about this many seconds, and of this many rows at first.
 _PIECE, _FIRST_ROWS = 0.5, 16
 
@@ -66,6 +69,8 @@ class Deadline:
 
 def _answer(function: Callable[[], Any], descriptor: int) -> None:
     try:
+        if sys.platform == "linux":  # so that a run which is killed leaves no solver behind
+            ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         try:
             reply = json.dumps({"value": function()})
         except Exception as error:

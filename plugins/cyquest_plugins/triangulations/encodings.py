@@ -22,9 +22,13 @@ class Flips:
         self.complex = complex_
         self.sizes = complex_.sizes
         self.n_moves = complex_.n_edges
+        self.start = complex_.start
         # A block starts at each face that can change; rigid faces go with a neighbour.
         starts = [rows.start for rows in complex_.rows if (self.sizes[rows] > 1).any()]
         self.blocks = np.split(np.arange(self.n_moves), starts[1:])
+
+    def slots(self, face: int) -> slice:
+        return self.complex.rows[face]
 
     def edges(self, states: np.ndarray) -> np.ndarray:
         return states
@@ -87,6 +91,12 @@ class Faces:
         self._firsts = self.sizes.cumsum() - self.sizes
         self._slot = np.repeat(np.arange(len(self.sizes)), self.sizes)
         self._choice = np.arange(self.n_moves) - self._firsts[self._slot]
+        self.start = np.zeros(len(self.sizes), np.int32)
+        self._tables: dict[Callable[..., np.ndarray], np.ndarray] = {}
+
+    def slots(self, face: int) -> slice:
+        slot = int(self._faces.searchsorted(face))
+        return slice(slot, slot + 1)
 
     def edges(self, states: np.ndarray) -> np.ndarray:
         return self._by_face(states, np.asarray, self.complex.edge_face)
@@ -103,14 +113,17 @@ class Faces:
     ) -> np.ndarray:
         """`read(edges)`, whose rows belong to `faces`. A large batch reads each choice once."""
         longest = self.sizes.max(initial=1)
-        if len(states) < 1024 + longest or not ((states >= 0) & (states < self.sizes)).all():
+        if len(states) < 64 + longest:
             return read(self._edges(states))
-        table = read(self._edges(np.minimum(np.arange(longest)[:, None], self.sizes - 1)))
+        if (table := self._tables.get(read)) is None:
+            every = np.minimum(np.arange(longest)[:, None], self.sizes - 1)
+            table = self._tables[read] = read(self._edges(every))
         out = np.empty((len(states), *table.shape[1:]), table.dtype)
         flat_table, flat = (a.reshape(len(a), -1).view(np.int16) for a in (table, out))
         spans = np.searchsorted(faces, self._faces[:, None] + [0, 1])
-        spans *= flat.shape[1] // max(len(faces), 1)
-        flipping.splice(flat_table, spans, np.array(states, np.int32, order="C"), flat)
+        spans = np.column_stack([spans * (flat.shape[1] // max(len(faces), 1)), self.sizes])
+        if not flipping.splice(flat_table, spans, np.array(states, np.int32, order="C"), flat):
+            raise UserError("a state is not a triangulation of the polytope's 2-faces")
         return out
 
     def _edges(self, states: np.ndarray) -> np.ndarray:
@@ -121,17 +134,11 @@ class Faces:
         return edges
 
     def states(self, edges: np.ndarray) -> np.ndarray:
-        """The inverse of `edges`, for regular faces."""
+        """The inverse of `edges`, for regular faces and a few states."""
         states = np.empty((len(edges), len(self.sizes)), np.int32)
-        for slot, (words, order) in enumerate(self._lookups):
-            wanted = _words(edges[:, self._lists[slot][0]])
-            states[:, slot] = order.take(np.searchsorted(words, wanted, sorter=order), mode="clip")
+        for slot, (rows, options) in enumerate(self._lists):
+            states[:, slot] = (edges[:, None, rows] == options).all(axis=2).argmax(axis=1)
         return states
-
-    @cached_property
-    def _lookups(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        words = [_words(options) for _, options in self._lists]
-        return [(word, np.argsort(word)) for word in words]
 
     def mask(self, states: np.ndarray) -> np.ndarray:
         return states.take(self._slot, axis=1) != self._choice
@@ -149,11 +156,6 @@ class Faces:
             removed = (edges[:, None, rows] != options) & flippable[:, None, rows]
             sums[:, first : first + len(options)] = removed.astype(np.float32) @ values[:, rows]
         return sums
-
-
-def _words(edges: np.ndarray) -> np.ndarray:
-    """Each row as one item that can be sorted."""
-    return np.ascontiguousarray(edges).view(f"S{4 * edges.shape[1]}")[:, 0]
 
 
 def choose(name: str, complex_: FaceComplex) -> Faces | Flips:

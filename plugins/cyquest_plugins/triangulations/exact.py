@@ -88,9 +88,13 @@ def product(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
 def kernel_point(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """A primitive integer vector that the matrix kills, in about the direction of `guess`."""
     from flint import fmpz_mat
+    from scipy.linalg import qr
 
-    point = [round(x * 2**60) for x in guess.tolist()]
-    matrix = matrix[matrix.any(axis=1)]
+    matrix, order = matrix[matrix.any(axis=1)], np.arange(len(guess))
+    if len(matrix):
+        # Solving for the best conditioned columns keeps the point near the guess.
+        order = qr(matrix.astype(float), mode="r", pivoting=True)[1]
+    point, matrix = [round(x * 2**60) for x in guess[order].tolist()], matrix[:, order]
     if len(matrix):
         echelon, denominator, rank = fmpz_mat(matrix.tolist()).rref()
         lines = [[int(x) for x in line] for line in echelon.tolist()[:rank]]
@@ -101,7 +105,7 @@ def kernel_point(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray:
         for pivot, x in zip(pivots, solved, strict=True):
             point[pivot] = x
         point = [x if denominator > 0 else -x for x in point]
-    return np.array(point, object) // (gcd(*point) or 1)
+    return np.array(point, object)[order.argsort()] // (gcd(*point) or 1)
 
 
 def _with_highs(rows: np.ndarray, held: np.ndarray) -> tuple[bool, np.ndarray]:

@@ -159,15 +159,23 @@ def read(
 
 
 @kernel
-def splice(table: np.ndarray, spans: np.ndarray, picks: np.ndarray, out: np.ndarray) -> None:
-    """Row i of `out` is row 0 of `table`, but row `picks[i, k]` of it within `spans[k]`."""
+def splice(table: np.ndarray, spans: np.ndarray, picks: np.ndarray, out: np.ndarray) -> bool:
+    """Row i of `out` is row 0 of `table`, but row `picks[i, k]` of it within span k.
+
+    A span is its first column, its end, and the number of picks; False if a pick is not below that.
+    """
     for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = table[0, j]
+        before, target = out[i - 1] if i else table[0], out[i]
+        for j in range(len(target)):
+            target[j] = before[j]
         for k in range(len(spans)):
-            source, target = table[picks[i, k]], out[i]
-            for j in range(np.uint64(spans[k, 0]), np.uint64(spans[k, 1])):
-                target[j] = source[j]
+            if not 0 <= picks[i, k] < spans[k, 2]:
+                return False
+            if not i or picks[i, k] != picks[i - 1, k]:
+                source = table[picks[i, k]]
+                for j in range(np.uint64(spans[k, 0]), np.uint64(spans[k, 1])):
+                    target[j] = source[j]
+    return True
 
 
 @kernel

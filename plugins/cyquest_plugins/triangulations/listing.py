@@ -1,9 +1,7 @@
-"""Lists of the triangulations of one 2-face, and of the regular states of a whole complex."""
+"""Lists of the triangulations of one 2-face."""
 
-import math
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,8 +16,6 @@ MAX_LISTED_POINTS = 17
 """The largest face whose triangulations are kept as a list; there can be some 100,000."""
 
 SMALL_FACE = 10  # points; its triangulations are listed in milliseconds
-_QUICK_FACE = 12  # points; they are listed in tens of milliseconds
-_WORTH_TESTING = 32  # whole states that a partial one must stand for
 _ENTRIES = 1 << 18  # rows of all the states in one chunk
 
 
@@ -49,96 +45,17 @@ def estimate(shape: Shape) -> float:
     return float(2.0 ** min(1.5 * flippable, 1000))
 
 
-class RegularOnly:
-    """The `rule` of a term that no irregular state satisfies."""
-
-
-class _Node(NamedTuple):
-    """States in which the first `depth` faces are chosen.
-
-    Where the next face has too long a list to keep, `options` are some of its triangulations.
-    """
-
-    edges: np.ndarray
-    depth: int
-    options: np.ndarray | None = None
-
-
-def states(
-    complex_: FaceComplex, prune: bool, limit: Limit, position: list[int] | None = None
-) -> Iterator[tuple[np.ndarray, list[int]]]:
-    """Chunks of `edges` that hold every regular state once, each with the position after it.
-
-    The search is depth first, a face at a time, and `prune` drops irregular partial states.
-    Whole states are not tested here, as the caller needs their certificates anyway.
-    """
-    shapes = [face.shape for face in complex_.polygons]
-    sizes = [len(choices(shape)) if len(shape) <= _QUICK_FACE else math.inf for shape in shapes]
-    # Faces whose lists are not kept come first, where they are walked least often. Of the rest the
-    # largest comes last, which leaves the fewest partial states to test.
-    faces = sorted(
-        (face for face, size in enumerate(sizes) if size > 1),
-        key=lambda f: -len(shapes[f]) if sizes[f] == math.inf else sizes[f],
-    )
-    trees = {face: _ReverseSearch(shapes[face]) for face in faces if sizes[face] == math.inf}
-    solver_at = cache(lambda depth: Solver(complex_.n_edges, complex_.n_points))
-    longest = max(1, min(_ENTRIES // max(complex_.n_edges, 1), 8192))
-
-    def completions(depth: int) -> float:
-        return math.prod(float(sizes[face]) for face in faces[depth:])
-
-    def node(edges: np.ndarray, depth: int) -> _Node:
-        if prune and depth > 1 and completions(depth) >= _WORTH_TESTING:
-            present = ~np.isin(complex_.edge_face, faces[depth:])
-            proof = solver_at(depth).certify(complex_.circuits(edges), None, None, present, limit)
-            edges = edges[~proof.irregular]
-        tree = trees.get(faces[depth]) if depth < len(faces) else None
-        return _Node(edges, depth, tree and tree.root)
-
-    def children(parent: _Node) -> tuple[int, Callable[[int], _Node]]:
-        limit.deadline.check()
-        edges, depth, walked = parent
-        if depth == len(faces) or not len(edges):
-            return 0, lambda _: parent
-        face, n_branches = faces[depth], 0
-        if walked is None:
-            options = choices(shapes[face])
-        else:
-            options = trees[face].regular(walked, limit)
-            n_branches, branch = trees[face].children(walked)
-        # Chunks of partial states are short, since a resumed list makes one of each depth again.
-        chunk = max(int(longest / completions(depth + 1)), longest // 16, 1)
-        total = len(edges) * len(options)
-        n_chunks = -(-total // chunk)
-
-        def child(number: int) -> _Node:
-            if number >= n_chunks:
-                return _Node(edges, depth, branch(number - n_chunks))
-            wanted = np.arange(number * chunk, min((number + 1) * chunk, total))
-            head, option = np.divmod(wanted, len(options))
-            # There and back, so that neighbours differ in one face and warm starts stay warm.
-            option = np.where(head % 2, len(options) - 1 - option, option)
-            longer = edges.take(head, axis=0)
-            longer[:, complex_.rows[face]] = options.take(option, axis=0)
-            return node(longer, depth + 1)
-
-        return n_chunks + n_branches, child
-
-    for (edges, depth, _), after in depth_first(node(complex_.start[None], 0), children, position):
-        yield edges if depth == len(faces) else edges[:0], after
-
-
 def _stream(shape: Shape, regular: bool = True) -> Iterator[np.ndarray]:
     """A polygon's triangulations, or just the `regular` ones, in chunks."""
     own = polygon(shape)
     if not (own.tables.rows[:, 1] > 1).any():
         return iter([own.start[None]])
-    tree = _ReverseSearch(shape)
+    tree = ReverseSearch(shape)
     chunks = (edges for edges, _ in depth_first(tree.root, tree.children))
     return map(tree.regular, chunks) if regular else chunks
 
 
-class _ReverseSearch:
+class ReverseSearch:
     """A polygon's triangulations as a tree, which can be walked with no record of visits.
 
     Flipping the first edge that is not convex on the polygon's own heights leads from anywhere to

@@ -9,7 +9,7 @@ import numpy as np
 
 import cyquest
 
-from . import encodings, exact, features, listing
+from . import classes, encodings, exact, features, given, listing
 from .complex import FaceComplex, Spread
 from .delaunay import stretched_delaunay
 
@@ -73,8 +73,8 @@ class TriangulationSpace(cyquest.Space):
     def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:
             return self.sample(n, rng)
-        given = self.complex, self.polytope.two_faces, self.round_points
-        return np.concatenate([stretched_delaunay(*given, rng) for _ in range(n)])
+        inputs = self.complex, self.polytope.two_faces, self.round_points
+        return np.concatenate([stretched_delaunay(*inputs, rng) for _ in range(n)])
 
     @cached_property
     def count(self) -> float:
@@ -93,25 +93,9 @@ class TriangulationSpace(cyquest.Space):
         return self.complex.from_ends(symmetry.permutation[self.complex.ends(edges)])
 
     def state_of(self, source: Any) -> np.ndarray | None:
-        """The slots of a CYTools triangulation or an exported record; None if it has no triangles.
-
-        Points are matched by their coordinates, so their labels and order do not matter.
-        """
-        if not isinstance(source, Mapping):
-            points, simplices = source.points(), source.simplices(as_indices=True)
-        elif (simplices := source.get("triangles", source.get("simplices"))) is None:
+        """The slots of a CYTools triangulation or a record; None if that has no triangulation."""
+        if (edges := given.edges_of(source, self.polytope, self.complex)) is None:
             return None
-        else:
-            points = source["points"]
-        given = [tuple(point) for point in np.asarray(points).tolist()]
-        if not {*self._labels} <= {*given} <= {*map(tuple, self.polytope.all_points.tolist())}:
-            raise cyquest.UserError(
-                "the triangulation does not have this polytope's points, in the same lattice basis"
-            )
-        # Points interior to facets become the origin, which is on no 2-face either.
-        labels = np.array([self._labels.get(point, 0) for point in given])
-        edges = self.complex.from_triangles(labels[np.asarray(simplices)])
-        self.complex.triangles(edges)  # refuses edges that cross
         states = self.encoding.states(edges).astype(np.int32)
         if (self.encoding.edges(states) != edges).any():
             raise cyquest.UserError(
@@ -119,19 +103,13 @@ class TriangulationSpace(cyquest.Space):
             )
         return states[0]
 
-    @cached_property
-    def _labels(self) -> dict[tuple[int, ...], int]:
-        return {tuple(point): label for label, point in enumerate(self.polytope.points.tolist())}
-
     def enumerate_from(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
     ) -> Iterator[tuple[np.ndarray, Any]]:
-        prune = any(isinstance(term.rule, listing.RegularOnly) for term in terms.values())
+        prune = any(isinstance(term.rule, classes.RegularOnly) for term in terms.values())
         # A partial state that resists floating point is kept, and its completions are judged.
         limit = exact.Limit(0, self._problem.deadline)
-        nothing = np.empty((0, len(self.sizes)), np.int32)
-        for edges, after in listing.states(self.complex, prune, limit, position):
-            yield self.encoding.states(edges) if len(edges) else nothing, after
+        return classes.candidates(self.encoding, prune, limit, position)
 
     def remark(self) -> str:
         return f"2-face triangulations are encoded as {self.encoding.name}"

@@ -7,7 +7,7 @@ import numpy as np
 import cyquest
 
 from . import features
-from .listing import RegularOnly
+from .classes import RegularOnly
 from .quantities import SPACE, certificate, circuits, cone_dimension, space_of
 from .verify import verify_triangulation
 
@@ -18,8 +18,8 @@ def _pairs(problem: cyquest.Problem) -> np.ndarray:
 
 def _holds(batch: cyquest.Batch) -> np.ndarray:
     proof = batch[certificate]
-    verdicts, (others,) = proof.regular.astype(np.int8), (~proof.regular).nonzero()
-    verdicts[others[~proof.obstruction[others].any(axis=1)]] = cyquest.UNDECIDED
+    verdicts = proof.regular.astype(np.int8)
+    verdicts[~(proof.regular | proof.irregular)] = cyquest.UNDECIDED
     return verdicts
 
 

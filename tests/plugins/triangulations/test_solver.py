@@ -1,9 +1,14 @@
 """Certificates, checked here in Python integers, and the slow route behind them."""
 
+import importlib
+import sys
+import time
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+import cyquest
 from cyquest_plugins.triangulations import Solver, exact, simplex
 
 
@@ -82,6 +87,20 @@ def test_cone_dimension_against_a_linear_program(complex_of, size, rng):
     assert_proved(circuits, solver.certify(circuits))
 
 
+@pytest.mark.parametrize(("size", "steps"), [(30, 400), (150, 300), ("h491", 12)])
+@pytest.mark.usefixtures("no_slow_route")
+def test_what_a_lane_carries_over_a_flip_equals_a_fresh_solve(complex_of, size, steps, rng):
+    complex_ = complex_of(size)
+    circuits, solver = free_walk(complex_, rng, steps), solver_for(complex_)
+    proofs, dimensions = [], []
+    for own in circuits[:, None]:
+        proofs.append(solver.certify(own))
+        dimensions += solver.cone_dimensions(own).tolist()
+    assert min(dimensions) < complex_.n_points
+    assert dimensions == [solver_for(complex_).cone_dimensions(own)[0] for own in circuits[:, None]]
+    assert_proved(circuits, map(np.concatenate, zip(*proofs, strict=True)))
+
+
 @pytest.mark.parametrize("size", ["delta1", 100])
 def test_a_spoilt_warm_start_changes_no_verdict(complex_of, size, rng):
     complex_ = complex_of(size)
@@ -89,8 +108,9 @@ def test_a_spoilt_warm_start_changes_no_verdict(complex_of, size, rng):
     expected = solver_for(complex_).certify(circuits).regular
     solver = solver_for(complex_)
     for own, regular in zip(circuits[:, None], expected, strict=True):
-        name = rng.choice(["values", "heights", "factors", "etas", "diagonal", "norms"])
-        array = getattr(solver._memory, name)
+        start, factors = solver._starts, solver._starts.factors
+        floats = start.values, start.heights, start.norms, start.costs, *factors[2:5]
+        array = floats[rng.integers(len(floats))]
         array *= 1 + rng.choice([1e-7, 1e-2, 1.0]) * rng.random(array.shape)
         certificate = solver.certify(own)
         assert certificate.regular[0] == regular
@@ -106,8 +126,8 @@ def test_the_slow_route_agrees(complex_of, size, highs_fails, rng, monkeypatch):
     expected = solver_for(complex_).cone_dimensions(circuits)
     assert len(set(expected)) > 1
 
-    def unsure(memory, states, lanes, circuits, present, verdicts, *rest):
-        verdicts[states] = simplex.UNSURE
+    def unsure(starts, scratch, states, lanes, circuits, present, answers):
+        answers.verdicts[states] = simplex.UNSURE
 
     monkeypatch.setattr(simplex, "solve", unsure)
     if highs_fails:
@@ -139,10 +159,10 @@ def test_a_failed_lane_is_retried_without_the_slow_route(complex_of, size, rng, 
     circuits = complex_.circuits(complex_.sample(rng, 12))
     expected, solve, calls = solver_for(complex_).certify(circuits).regular, simplex.solve, []
 
-    def failing_at_first(memory, states, lanes, circuits, present, verdicts, *rest):
-        solve(memory, states, lanes, circuits, present, verdicts, *rest)
+    def failing_at_first(starts, scratch, states, lanes, circuits, present, answers):
+        solve(starts, scratch, states, lanes, circuits, present, answers)
         if not calls:
-            verdicts[states] = simplex.UNSURE
+            answers.verdicts[states] = simplex.UNSURE
         calls.append(len(states))
 
     monkeypatch.setattr(simplex, "solve", failing_at_first)
@@ -150,3 +170,39 @@ def test_a_failed_lane_is_retried_without_the_slow_route(complex_of, size, rng, 
     certificate = solver_for(complex_).certify(circuits)
     assert (certificate.regular == expected).all() and 0 < expected.sum() < 12
     assert_proved(circuits, certificate)
+
+
+def test_a_state_that_is_not_settled_in_time_is_undecided(monkeypatch):
+    def unsure(starts, scratch, states, lanes, circuits, present, answers):
+        answers.verdicts[states] = simplex.UNSURE
+
+    cyquest.make_problem("polytope=delta1")  # lists the faces' triangulations, once and for all
+    monkeypatch.setattr(simplex, "solve", unsure)
+    monkeypatch.setattr(exact, "_with_highs", lambda rows, _: (False, np.zeros(len(rows), object)))
+    monkeypatch.setattr(exact, "_rational_simplex", lambda *_: time.sleep(600))
+    overrides = "polytope=delta1", "agent=exhaustive"
+    summary = cyquest.run(
+        overrides, "quantities.certificate.seconds=0.01", "budget.evaluations=2",
+        "terms.regularity.measure=delaunay", quiet=True,
+    ).summary  # fmt: skip
+    assert (summary["solutions"], summary["undecided"], summary["complete"]) == (0, 2, False)
+    summary = cyquest.run(
+        overrides, "quantities.certificate.seconds=3600", "budget.seconds=0.3", quiet=True
+    ).summary
+    assert (summary["solutions"], summary["stopped_by"]) == (0, "seconds")
+
+
+def test_an_edit_to_a_callee_in_another_file_is_compiled_again(tmp_path, monkeypatch):
+    header = "from cyquest_plugins.triangulations.simplex.compiling import entry_point, kernel\n"
+    (tmp_path / "caller.py").write_text(
+        f"{header}from callee import inner\n@entry_point\ndef outer(): return inner()\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    answers, hits = [], []
+    for number in (1, 1, 20):
+        (tmp_path / "callee.py").write_text(f"{header}@kernel\ndef inner(): return {number}\n")
+        outer = importlib.import_module("caller").outer
+        answers.append(outer())
+        hits.append(outer.stats.cache_hits.total())
+        del sys.modules["caller"], sys.modules["callee"]
+    assert (answers, hits[1]) == ([1, 1, 20], 1)

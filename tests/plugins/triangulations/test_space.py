@@ -216,7 +216,18 @@ def test_the_state_of_a_cytools_triangulation_and_of_a_record(encoding, facet_po
     order = rng.permutation(len(problem.polytope.points))
     record = {"points": problem.polytope.points[order], "triangles": order.argsort()[triangles]}
     assert (space.state_of(record) == state).all()
+    typed = {"points": points[::-1].tolist(), "heights": heights[::-1].tolist()}
+    assert (space.state_of(typed) == state).all()
     assert space.state_of({"path": [1]}) is None
+    for bad, cause in [
+        ({"heights": [1, 2]}, "one number for each"),
+        ({"heights": [0] * len(points)}, "fine triangulation|flat across"),
+        ({"simplices": [[0, 1, 99]]}, "must index"),
+        ({"simplices": [[0, 1, 2], [1, 2]]}, "equally long"),
+        ({"points": None}, "equally long"),
+    ]:
+        with pytest.raises(cyquest.UserError, match=cause):
+            space.state_of(typed | bad)
     with pytest.raises(cyquest.UserError, match="fine triangulation"):
         space.state_of(record | {"triangles": record["triangles"][:5]})
     with pytest.raises(cyquest.UserError, match="this polytope's points"):

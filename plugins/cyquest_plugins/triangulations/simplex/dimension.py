@@ -1,57 +1,65 @@
-"""The exact dimension of a cone, once the solver has found the rows that vanish on it."""
+"""The exact dimension of a cone C, once the solver has proposed the rows that vanish on it.
+
+Let K be the kernel of those rows. Then dim C = dim K follows from two facts, which are checked
+here. C lies in K, since the PROVED rows alone have the same rank. And C fills K, since some integer
+point of K makes every other row positive.
+"""
+
+from functools import partial
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .simplex import PROVED
+from .compiling import allocating, entry_point, kernel
+from .memory import PROVED
 
 PRIME = 65521
 LIMIT = 2**20  # on the entries of the lattice basis, so that no product overflows
 
 
-@njit(cache=True, nogil=True)
-def _restrict(span: np.ndarray, form: np.ndarray, point: np.ndarray, used: np.ndarray) -> bool:
+@kernel
+def _restrict(
+    span: np.ndarray,
+    form: np.ndarray,
+    point: np.ndarray,
+    support: np.ndarray,
+    quotients: np.ndarray,
+) -> bool:
     """Cut the lattice that the columns of `span` generate down to the kernel of a nonzero `form`.
 
     Euclid's algorithm on the columns leaves one on which the form is not zero, and that one goes.
     `point` follows, as coordinates on the columns. False means that the numbers grew too large.
     """
-    n = len(form)
     while True:
         count, pivot = 0, 0
-        for j in range(n):
+        for j in range(len(form)):
             if form[j]:
-                used[count] = j
+                support[count] = j
                 pivot = j if not count or abs(form[j]) <= abs(form[pivot]) else pivot
                 count += 1
-        divisor = form[pivot]
-        for j in used[:count]:
-            # For now `form` holds the quotients, and the far half of `used` the remainders.
-            quotient = 0 if j == pivot else int(np.rint(form[j] / divisor))
-            used[n + j], form[j] = form[j] - quotient * divisor, quotient
-            point[pivot] += quotient * point[j]
-        left = 0
-        for j in used[:count]:
-            left += used[n + j] != 0
-        for i in range(n):
+        divisor, left = form[pivot], 0
+        for k in range(count):
+            j = support[k]
+            quotients[k] = 0 if j == pivot else np.int64(np.rint(form[j] / divisor))
+            form[j] -= quotients[k] * divisor
+            point[pivot] += quotients[k] * point[j]
+            left += form[j] != 0
+        for i in range(len(form)):
             entry = span[i, pivot]
             if entry:
-                for j in used[:count]:
-                    value = span[i, j] - form[j] * entry
+                for k in range(count):
+                    value = span[i, support[k]] - quotients[k] * entry
                     if abs(value) > LIMIT:
                         return False
-                    span[i, j] = value
+                    span[i, support[k]] = value
                 if left == 1:
                     span[i, pivot] = 0
         if left == 1:
             point[pivot] = 0.0
             return True
-        for j in used[:count]:
-            form[j] = used[n + j]
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _cell_by_cell(circuits: np.ndarray, held: np.ndarray, between: np.ndarray) -> np.ndarray:
     """The held rows, each after one that shares a triangle with it where there is one.
 
@@ -81,7 +89,7 @@ def _cell_by_cell(circuits: np.ndarray, held: np.ndarray, between: np.ndarray) -
     return order[:found]
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _least_rank(circuits: np.ndarray, held: np.ndarray, matrix: np.ndarray) -> int:
     """The rank of the PROVED rows modulo a prime, which their true rank cannot be below.
 
@@ -146,38 +154,38 @@ def _least_rank(circuits: np.ndarray, held: np.ndarray, matrix: np.ndarray) -> i
             counts[other] -= 1
 
 
-@njit(cache=True, nogil=True)
-def _dimension(
-    circuits: np.ndarray, held: np.ndarray, point: np.ndarray, span: np.ndarray, zeros: np.ndarray
+@allocating
+def _kernel_dimension(
+    circuits: np.ndarray, rows: np.ndarray, point: np.ndarray, span: np.ndarray
 ) -> int:
+    """Make the columns of `span` a lattice basis of the kernel of `rows`, and count them; or -1."""
     n = dimension = len(point)
-    form, used, heights = np.empty(n, np.int64), np.empty(2 * n, np.int64), np.zeros(n, np.int64)
-    span[:] = 0
+    form, support, quotients = np.empty(n, np.int64), np.empty(n, np.uint32), np.empty(n, np.int64)
     for i in range(n):
-        span[i, i] = 1
-    for row in _cell_by_cell(circuits, held, zeros):
-        a, b, c, d = (
-            circuits[row, 0, 0],
-            circuits[row, 0, 1],
-            circuits[row, 0, 2],
-            circuits[row, 0, 3],
-        )
-        coefficients, nonzero = circuits[row, 1], 0
         for j in range(n):
-            form[j] = (coefficients[0] * span[a, j] + coefficients[1] * span[b, j]) + (
-                coefficients[2] * span[c, j] + coefficients[3] * span[d, j]
-            )
+            span[i, j] = 0
+        span[i, i] = 1
+    for row in rows:
+        corners, coefficients, nonzero = circuits[row, 0], circuits[row, 1], 0
+        a, b, c, d = span[corners[0]], span[corners[1]], span[corners[2]], span[corners[3]]
+        for j in range(n):
+            form[j] = coefficients[0] * a[j] + coefficients[1] * b[j]
+            form[j] += coefficients[2] * c[j] + coefficients[3] * d[j]
             nonzero |= form[j]
         if nonzero:
-            if not _restrict(span, form, point, used):
+            if not _restrict(span, form, point, support, quotients):
                 return -1
             dimension -= 1
-    # The IMPLIED rows vanish on the cone if they add nothing to the rank of the PROVED ones.
-    if _least_rank(circuits, held, zeros) != n - dimension:
-        return -1
+    return dimension
 
-    # A lattice point near a large multiple of `point` must make every other row positive.
-    reach = 1
+
+@allocating
+def _fills_kernel(
+    circuits: np.ndarray, held: np.ndarray, point: np.ndarray, span: np.ndarray
+) -> bool:
+    """Whether a lattice point near a large multiple of `point` makes every other row positive."""
+    n, reach = len(point), 1
+    coordinates, heights = np.empty(n, np.int64), np.empty(n, np.int64)
     for i in range(n):
         total = 0
         for j in range(n):
@@ -185,11 +193,13 @@ def _dimension(
         reach = max(reach, total)
     for j in range(n):
         if not 2.0 * reach * reach * abs(point[j]) < 2.0**61:
-            return -1
-        form[j] = np.rint(2.0 * reach * point[j])
+            return False
+        coordinates[j] = np.rint(2.0 * reach * point[j])
     for i in range(n):
+        total = 0
         for j in range(n):
-            heights[i] += span[i, j] * form[j]
+            total += span[i, j] * coordinates[j]
+        heights[i] = total
     for row in range(len(held)):
         value, estimate = 0, 0.0
         for k in range(4):
@@ -197,20 +207,24 @@ def _dimension(
             estimate += circuits[row, 1, k] * float(heights[circuits[row, 0, k]])
         # Sums may wrap around on the way, and are still exact if the result fits.
         if not held[row] and (value <= 0 or abs(estimate) > 2.0**62):
-            return -1
-    return dimension
+            return False
+    return True
 
 
-@njit(cache=True, nogil=True)
+@partial(entry_point, allocates=True)
 def dimensions(
     states: np.ndarray, circuits: np.ndarray, held: np.ndarray, points: np.ndarray, out: np.ndarray
 ) -> None:
-    """For each of `states`, the dimension of the kernel of its held rows, or -1.
+    """The dimension of the cone of each of `states`, or -1 where the proof fails.
 
-    It is given only after proof that the PROVED rows have the same kernel, and that some integer
-    heights in it make all other rows positive. `points` are such heights in floating point.
+    `points` are heights in floating point on which the held rows vanish and the rest are positive.
     """
-    span = np.empty((points.shape[1], points.shape[1]), np.int32)
-    zeros = np.zeros((len(span), max(len(span), held.shape[1])), np.uint16)
+    n = points.shape[1]
+    span, zeros = np.empty((n, n), np.int32), np.zeros((n, max(n, held.shape[1])), np.uint16)
     for i in states:
-        out[i] = _dimension(circuits[i], held[i], points[i], span, zeros)
+        rows = _cell_by_cell(circuits[i], held[i], zeros)
+        dimension = _kernel_dimension(circuits[i], rows, points[i], span)
+        proved = dimension >= 0 and _least_rank(circuits[i], held[i], zeros) == n - dimension
+        out[i] = (
+            dimension if proved and _fills_kernel(circuits[i], held[i], points[i], span) else -1
+        )
