@@ -18,6 +18,8 @@ from .core.quantities import Response as Response
 from .core.quantities import quantity as quantity
 from .core.spaces import Space as Space
 from .core.spaces.listing import depth_first as depth_first
+from .core.spaces.sampling import Estimate as Estimate
+from .core.spaces.sampling import Sampler as Sampler
 from .core.terms import UNDECIDED as UNDECIDED
 from .core.terms import UNDEFINED as UNDEFINED
 from .core.terms import ActiveTerm as ActiveTerm

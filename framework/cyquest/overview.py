@@ -1,18 +1,19 @@
 """`cyquest list` and `cyquest inspect`."""
 
 import inspect
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cyquest.agents.exhaustive import effort
-from cyquest.core.problem import Problem
+from cyquest.agents.uniform.rejection import Rejection
+from cyquest.agents.uniform.sample import Sample
 from cyquest.errors import UserError
 from cyquest.files import absolute
 from cyquest.overrides import compose, config_files
 from cyquest.registry import registry
+from cyquest.search.search import Search
 
 _KINDS = {
     "search": "searches",
@@ -24,7 +25,9 @@ _KINDS = {
 }
 # A list of this many states takes about a minute.
 _QUICKLY_LISTED = 1e7
-_DRAWS = 32
+_OFTEN = 0.05
+# A quick count ends at this many solutions, states or seconds.
+_ENOUGH_SOLUTIONS, _ENOUGH_STATES, _ENOUGH_SECONDS = 100, 4000, 3.0
 
 
 def listing() -> Iterator[str]:
@@ -62,24 +65,49 @@ def inspection(source: str, overrides: list[str]) -> Iterator[str | UserError]:
                 yield f"  {name.replace('_', ' ')}: {value}"
         yield f"  automorphisms: {len(polytope.symmetries)}"
         try:
-            yield from (f"  {line}" for line in _search_lines(settings.problem(polytope)))
+            search = Search(settings.problem(polytope), settings, index)
+            yield from (f"  {line}" for line in _search_lines(search))
         except UserError as error:
             yield f"  search={settings.config['search']} does not apply: {error}"
             yield "  add search=NAME to inspect it for another search"
 
 
-def _search_lines(problem: Problem) -> Iterator[str]:
+def _search_lines(search: Search) -> Iterator[str]:
+    problem = search.problem
     yield from problem.space.describe()
-    if effort(problem) <= _QUICKLY_LISTED:
+    listable = effort(problem) <= _QUICKLY_LISTED
+    share = 0.0
+    if not (listable and problem.space.fair):
+        sample = _quick_sample(search)
+        share = sample.direct.hits / max(sample.direct.states, 1) * math.exp(sample.source.kept.log)
+        if not problem.space.fair and (size := sample.source.size):
+            yield f"states: {size}"
+        # With fewer, the error of the logarithm would be too small on the low side.
+        if sample.direct.hits >= 3 and (solutions := sample.solutions):
+            yield f"solutions: {solutions}"
+        else:
+            yield "solutions: too rare for a quick estimate; agent=uniform counts them"
+    if listable:
         yield "agent: exhaustive, as the space is small enough to list"
-        return
-    states = problem.space.sample(_DRAWS, np.random.default_rng(0))
-    solved = np.count_nonzero(problem.judge(problem.batch(states)) == 1)
-    yield f"solutions among {_DRAWS} random states: {solved}"
-    if solved > 1 and not problem.composition.optimised:
+    elif share > _OFTEN and not problem.composition.optimised:
         yield "agent: uniform, as random states are often solutions; dqn to maximise an objective"
     else:
-        yield "agent: dqn"
+        yield "agent: dqn to find solutions; uniform for a fair sample and a closer count"
+
+
+def _quick_sample(search: Search) -> Sample:
+    """The start of a run of `uniform`."""
+    sample = Sample(search)
+    sample.tune()
+    rejection, tally = Rejection(search, sample), sample.direct
+    search.clock.update()
+    end = search.progress.searching + _ENOUGH_SECONDS
+    while tally.hits < _ENOUGH_SOLUTIONS and tally.states < _ENOUGH_STATES:
+        rejection.step()
+        search.clock.update()
+        if search.progress.searching > end:
+            break
+    return sample
 
 
 def _summary(value: Any) -> str:

@@ -5,6 +5,7 @@ import shlex
 import sys
 import time
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,9 @@ class Display:
     def update(self, summary: Callable[[], dict[str, Any]]) -> None:
         if time.monotonic() < self._next or self._quiet:
             return
-        line = _counts(summary()) + (f"; {self._polytope}" if self._begun > 1 else "")
+        now = summary()
+        detail = self._polytope if self._begun > 1 else now["notes"].get("status")
+        line = _counts(now) + (f"; {detail}" if detail else "")
         if self._live:
             from rich.text import Text
 
@@ -106,7 +109,8 @@ class Display:
         if summary["failed"]:
             self._print(f"{len(summary['failed']):,} polytopes failed or were skipped.")
         for name, note in summary["notes"].items():
-            self._print(f"{name}: {note:.6g}" if isinstance(note, float) else f"{name}: {note}")
+            note = Decimal(note) if isinstance(note, int) and note > 1e300 else note
+            self._print(f"{name}: {format(note, '.6g' * isinstance(note, float | Decimal))}")
         for remark in self._remarks if self._begun == 1 else []:
             self._print(remark)
         self._print(f"Results are in {path}")

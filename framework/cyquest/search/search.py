@@ -171,9 +171,14 @@ class Search:
         """A context whose time counts as "train" or "setup", and not as "search"."""
         return self.clock.timing(phase)
 
-    def report(self, notes: Mapping[str, Any]) -> None:
-        """Say what the summary's `notes` are to hold, as plain JSON."""
+    def report(self, notes: Mapping[str, Any], caveat: str | None = None) -> None:
+        """Say what the summary's `notes` are to hold, as plain JSON.
+
+        The note `status` is shown with the progress. A `caveat` is a sentence for the summary that,
+        unlike the notes, is also given in a run over many polytopes.
+        """
         self.progress.notes = dict(notes)
+        self.progress.caveats["agent"] = [caveat] if caveat else []
 
     def bookmark(self, position: Any) -> None:
         """Store plain JSON with the counters; a resumed search finds it in `progress.position`."""

@@ -1,5 +1,6 @@
 """The one place that decides when a polytope's search ends."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -36,7 +37,9 @@ class Stopping:
         self._space = space
         self._progress = progress
         self._interrupted = interrupted
-        self._episode_length = settings.episode_length
+        # A sampler may judge very many states for one draw, so only its repeats try its patience.
+        bounded = settings.agent.samples and (budget.seconds or budget.evaluations)
+        self._episode_length = math.inf if bounded else settings.episode_length
         self._optimising = bool(settings.composition.optimised)
         limited = budget.seconds or budget.evaluations or budget.patience
         self._endless = settings.agent.budgeted and not limited

@@ -111,6 +111,9 @@ class SubspaceSpace(cyquest.Space):
         states[:, 1:] = bases[:, np.arange(self.dims[-1]).clip(max=bases.shape[1] - 1)]
         return states
 
+    def has_image(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any) -> np.ndarray:
+        return np.ones(len(states), bool)
+
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         bases = kernels.first_bases(self.sections.generators, self.chosen(states))
         counts = np.empty(len(states))

@@ -12,6 +12,7 @@ import cyquest
 from . import classes, encodings, exact, features, given, listing
 from .complex import FaceComplex, Spread
 from .delaunay import stretched_delaunay
+from .sampler import FaceSampler
 
 _WALKS = 64
 
@@ -69,6 +70,12 @@ class TriangulationSpace(cyquest.Space):
                 self._problem.in_threads(lambda rows, at=first: function(at + rows), lanes)
 
         return spread
+
+    def sampler(self, rng: np.random.Generator) -> FaceSampler:
+        return FaceSampler(self.complex, rng, self._spread)
+
+    def has_image(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any) -> np.ndarray:
+        return np.ones(len(states), bool)
 
     def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:

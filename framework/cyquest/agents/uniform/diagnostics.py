@@ -1,12 +1,11 @@
 """What a set of Markov chains tells about itself: whether it has mixed, and how much it covers."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from cyquest.agents.uniform.common import Saved
 from cyquest.core.hashes import grown
+from cyquest.core.spaces.sampling import Estimate, Saved
 
 MIN_DRAWS = 24
 """From each chain, before any verdict."""
@@ -102,28 +101,19 @@ class Census(Saved):
         self.keys[self.length] = keys
         self.length += 1
 
-    def count(self, correlation: float) -> tuple[float, float] | None:
-        """The number of things and its relative error, if the chains have met often enough."""
+    def count(self, correlation: float) -> Estimate | None:
+        """The number of things, if the chains have met often enough."""
         keys = self.keys[: self.length]
         chains = np.arange(keys.shape[1], dtype=np.uint64)
         pairs = self.length**2 * len(chains) * (len(chains) - 1) / 2
-        count, variance = 1.0, 0.0
+        count = Estimate(0.0)
         for part in keys.transpose(2, 0, 1):
             # A chain that meets itself may just have stayed put.
             meetings = _equal_pairs(part) - _equal_pairs(part + chains)
             if meetings < _MIN_MEETINGS:
                 return None
-            count, variance = count * pairs / meetings, variance + 1 / meetings
-        return count, correlation * math.sqrt(variance)
-
-
-def verdict(doubt: str | None, count: tuple[float, float] | None) -> dict[str, Any]:
-    """The notes that say whether a sample is uniform, and if so of how many solutions."""
-    if doubt:
-        return {"uniform": False, "why_not_uniform": doubt}
-    if count is None or not math.isfinite(count[0]):
-        return {"uniform": True}
-    return {"uniform": True, "estimated_solutions": count[0], "standard_error": count[0] * count[1]}
+            count *= Estimate(math.log(pairs / meetings), correlation / math.sqrt(meetings))
+        return count
 
 
 def _equal_pairs(keys: np.ndarray) -> int:
