@@ -13,7 +13,7 @@ from . import intersections
 from .intersections import NOT_FINE, Skeleton, Volumes
 from .metric import kahler_metric
 from .rays import extremal_rays
-from .solver import TipSolver
+from .solver import TipSolver, basis_gauge
 from .walls import Walls
 
 MAX_DENSE_H11 = 100
@@ -158,7 +158,7 @@ class Threefold:
     def tip(self, triangles: Any) -> np.ndarray:
         """The shortest t at which every wall is at least 1; NaN if none is below 1e12."""
         triangles, circuits = self.cone.laid_out(triangles)
-        solver = TipSolver(self.cone, self.basis_points)
+        solver = TipSolver(self.cone, basis_gauge(self.cone, self.basis_points))
         heights = solver.solve(triangles[None], circuits[None], np.zeros(1, int))
         return heights[0, self.basis_points]
 

@@ -1,5 +1,6 @@
 """The Kähler points at which volumes are taken."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from cyquest_plugins.triangulations import circuits, regular, regularity, triang
 
 from . import verify
 from .kernels import MAX_NORM
+from .minimum import LeastVolumeSolver
 from .quantities import basis, threefold
-from .solver import TipSolver
+from .solver import TipSolver, basis_gauge
 
 # One flip can make a tip a hundred times as long.
 _NEAR_THE_LIMIT = MAX_NORM / 100
@@ -20,7 +22,12 @@ _NEAR_THE_LIMIT = MAX_NORM / 100
 def tip_solver(problem: cyquest.Problem) -> TipSolver:
     """The workspace of a search."""
     geometry = problem.constant(threefold)
-    return TipSolver(geometry.cone, geometry.basis_points, cyquest.MAX_LANES)
+    gauge = basis_gauge(geometry.cone, geometry.basis_points)
+    return TipSolver(geometry.cone, gauge, cyquest.MAX_LANES)
+
+
+def _least_volume_solver(problem: cyquest.Problem) -> LeastVolumeSolver:
+    return LeastVolumeSolver(problem.constant(threefold))
 
 
 @cyquest.quantity(
@@ -83,6 +90,35 @@ def _limit_reached(state: State) -> str | None:
 def bounded_tip(batch: Batch) -> np.ndarray:
     """The tip's norm is below 1e12, up to which floating point can find it."""
     return _is_bounded(batch) == 1
+
+
+@cyquest.quantity(reads=triangles, requires=regularity, batched=True)
+def _raw_least_volume(batch: Batch) -> np.ndarray:
+    solver = batch.workspace(_least_volume_solver)
+    points = np.empty((len(batch), len(solver.gauge.frame)))
+    batch.in_threads(partial(solver.solve, batch[triangles], batch[circuits], points))
+    return points
+
+
+def _is_found(batch: Batch) -> np.ndarray:
+    return np.where(np.isnan(batch[_raw_least_volume][:, 0]), cyquest.UNDECIDED, 1)
+
+
+@cyquest.constraint(reads=triangles, requires=regularity, batched=True, holds=_is_found)
+def least_volume_found(batch: Batch) -> np.ndarray:
+    """Floating point can find `least_volume`, which it may not in the very thinnest cones."""
+    return _is_found(batch) == 1
+
+
+@cyquest.quantity(
+    reads=triangles,
+    requires=(regularity, least_volume_found),
+    batched=True,
+    verify=verify.verify_least_volume,
+)
+def least_volume(batch: Batch) -> np.ndarray:
+    """A t, in the basis, at which the volume has a local minimum on the stretched cone."""
+    return batch[_raw_least_volume]
 
 
 @cyquest.quantity(reads=tip, requires=regularity, batched=True, verify=verify.verify_default_point)

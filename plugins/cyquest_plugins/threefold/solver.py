@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import kernels, sensitivity
-from .kernels import WIDTH, Lane
+from .kernels import WIDTH, Gauge, Lane
 from .walls import Walls
 
 Threads = Callable[[Callable[[np.ndarray], Any], np.ndarray], None]
@@ -19,19 +19,30 @@ def _in_turn(function: Callable[[np.ndarray], Any], lanes: np.ndarray) -> None:
     function(np.arange(len(lanes)))
 
 
-class TipSolver:
-    """Finds the heights of least norm at which every wall of K is at least 1.
+def basis_gauge(cone: Walls, basis_points: np.ndarray) -> Gauge:
+    """The heights that vanish outside a basis of divisors, where they are coordinates."""
+    frame = np.eye(len(cone.points))[basis_points]
+    return Gauge(frame, frame.sum(axis=0))
 
-    The heights vanish outside `basis_points`, where they are the tip's coordinates. Each lane
-    starts from the active set of the last class that it solved. Lanes past 512 MB are shared.
+
+def invariant_gauge(cone: Walls) -> Gauge:
+    """The heights that are orthogonal to all linear functions, whatever the lattice's basis."""
+    relations = np.linalg.qr(cone.points[1:], mode="complete").Q[:, 4:].T
+    frame = np.ascontiguousarray(np.insert(relations, 0, 0, axis=1))
+    return Gauge(frame, np.sign(np.arange(len(cone.points), dtype=float)))
+
+
+class TipSolver:
+    """Finds the heights of least norm, within a gauge, at which every wall of K is at least 1.
+
+    Each lane starts from the active set of the last class that it solved. Lanes past 512 MB are
+    shared.
     """
 
-    def __init__(self, cone: Walls, basis_points: np.ndarray, n_lanes: int = 1) -> None:
-        n_points, h11 = len(cone.points), len(basis_points)
+    def __init__(self, cone: Walls, gauge: Gauge, n_lanes: int = 1) -> None:
+        h11, n_points = gauge.frame.shape
         self.n_lanes = n = min(n_lanes, _MEMORY // (16 * h11 * n_points))
-        self.cone = cone
-        self.in_basis = np.zeros(n_points, np.int32)
-        self.in_basis[basis_points] = 1
+        self.cone, self.gauge = cone, gauge
         self.lanes = Lane(
             size=np.zeros((n, 16), np.int64),  # padded, so that threads share no cache line
             walls=np.zeros((n, h11, WIDTH), np.int32),
@@ -40,7 +51,6 @@ class TipSolver:
             multipliers=np.zeros((n, h11)),
             whole=np.zeros((n, n_points)),
             fraction=np.zeros((n, n_points)),
-            spare=np.zeros((n, 3, n_points)),
         )
 
     def solve(
@@ -52,13 +62,17 @@ class TipSolver:
     ) -> np.ndarray:
         """(classes, points): the heights at each tip; NaN if it has none of norm below 1e12."""
         lanes = lanes % self.n_lanes
-        tips = np.empty((len(lanes), len(self.in_basis)))
+        tips = np.empty((len(lanes), len(self.cone.points)))
         in_threads(self._finder(lanes, _own(triangles), _own(circuits), tips), lanes)
         return tips
 
+    def lane(self, number: int) -> Lane:
+        """One lane's arrays, as views."""
+        return Lane._make(array[number % self.n_lanes] for array in self.lanes)
+
     def active_set(self, lane: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """A lane's active walls, `frame`, `triangular` and heights at the last tip it found."""
-        own = Lane._make(array[lane % self.n_lanes] for array in self.lanes)
+        own = self.lane(lane)
         return own.walls[: own.size[0]], own.frame, own.triangular, own.whole + own.fraction
 
     def estimate_flips(
@@ -86,7 +100,7 @@ class TipSolver:
         return estimates
 
     def _finder(self, *arrays: np.ndarray) -> Callable[[np.ndarray], None]:
-        return partial(kernels.find_tips, self.cone.sides, self.in_basis, self.lanes, *arrays)
+        return partial(kernels.find_tips, self.cone.sides, self.gauge, self.lanes, *arrays)
 
 
 def _own(array: np.ndarray) -> np.ndarray:

@@ -87,6 +87,17 @@ def verify_tip_heights(record: Record) -> None:
         _check_tip(geometry, tuple(np.take(heights, geometry.default_basis).tolist()))
 
 
+def verify_least_volume(record: Record) -> None:
+    """Check that the volume's gradient at `least_volume` is a positive sum of the walls there."""
+    point = record["least_volume"]
+    reference = _in_default_basis(record, kahler_parameters=point)
+    geometry = reference.geometry
+    walls = _active_walls(geometry, np.array(point), "the point of least volume")
+    gradient = np.array(reference.exact.divisors, float)[geometry.default_basis]
+    if not _in_cone(gradient, walls):
+        raise InvalidSolution("the volume has no local minimum at the point of least volume")
+
+
 def verify_kahler_form(record: Record) -> None:
     """Check that `kahler_form` and `kahler_parameters` are the same class."""
     reference = Reference(record)
@@ -177,9 +188,9 @@ def _in_cone(vector: np.ndarray, rays: np.ndarray) -> bool:
     return bool(distance <= 1e-8 + 1e-15 * np.linalg.norm(multipliers))
 
 
-def _in_default_basis(record: Record) -> Reference:
+def _in_default_basis(record: Record, **more: Any) -> Reference:
     """Another plugin may have exported a `basis` of its own, which these quantities ignore."""
-    return Reference({name: record[name] for name in ("points", "triangles", "heights")})
+    return Reference({name: record[name] for name in ("points", "triangles", "heights")} | more)
 
 
 def _with_point(record: Record) -> Reference:
