@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cyquest import UserError
 
 from . import lattice, symmetry
+from .basis import default_basis
 from .bridge import import_cytools, keep_global_seed
 from .kernels import Ints
 from .symmetry import Symmetry
@@ -172,8 +173,9 @@ class Polytope:
     @cached_property
     def divisor_basis(self) -> Ints:
         """CYTools' default basis of divisors, as indices into `points`."""
-        with keep_global_seed():
-            basis = self.to_cytools().glsm_basis(points=range(len(self.points)))
+        if (basis := default_basis(self.points)) is None:
+            with keep_global_seed():
+                basis = self.to_cytools().glsm_basis(points=range(len(self.points)))
         return _frozen(np.array(basis, dtype=np.int64))
 
     @cached_property
