@@ -15,8 +15,8 @@ from .lifting import all_isomorphisms
 # that the cheap tests have neither merged nor told apart go on to the dearer ones.
 _FOR_INVARIANTS, _FOR_MATRICES = (1100, 20_000, 600_000), (3200, 5_000_000)
 _MODULO = 1_500_000
-# So few classes are compared in pairs sooner than their invariants are refined.
-_FEW = 3
+# Up to this h11, so few classes are compared in pairs sooner than their invariants are refined.
+_SMALL_H11, _FEW = 6, 3
 _CHUNK = 2048
 
 
@@ -45,11 +45,12 @@ def classify(all_forms: Sequence[Forms]) -> list[Equivalents]:
     """The classes of some forms of one h11."""
     coarse, *finer = _FOR_INVARIANTS
     buckets = [_merged(part, _quickly) for part in _split(_reduced(all_forms), coarse)]
+    few = _FEW if len(all_forms[0].c2) <= _SMALL_H11 else 1
     for vectors in finer:
         buckets = [
             part
             for bucket in buckets
-            for part in (_split(bucket, vectors) if len(bucket) > _FEW else [bucket])
+            for part in (_split(bucket, vectors) if len(bucket) > few else [bucket])
         ]
     return [each for bucket in buckets for each in _merged(bucket, _thoroughly)]
 

@@ -72,15 +72,19 @@ def _members(results: Results) -> Iterator[tuple[Kind, Member]]:
         if "triangles" not in solution:
             raise UserError(f"the solutions in {results.path} hold no triangulation")
         kind, threefold, basis = geometry(tuple(map(tuple, solution["points"])))
-        record = {"solution": position, "polytope": solution["polytope"], "basis": basis}
+        record = {"solution": position, "polytope": solution["polytope"], **basis}
         yield kind, Member(Forms(*threefold.wall_data(solution["triangles"])), record)
 
 
-def _geometry(points: tuple[tuple[int, ...], ...]) -> tuple[Kind, Threefold, list[int]]:
+def _geometry(points: tuple[tuple[int, ...], ...]) -> tuple[Kind, Threefold, dict[str, Any]]:
     polytope = Polytope(points)
     threefold = Threefold(polytope)
     kind = Kind(polytope.h11, polytope.h21, polytope.fundamental_group_order)
-    return kind, threefold, threefold.component_points[threefold.integral_basis].tolist()
+    basis = {
+        "basis": threefold.component_points[threefold.integral_basis].tolist(),
+        "sheets": threefold.component_sheets[threefold.integral_basis].tolist(),
+    }
+    return kind, threefold, basis
 
 
 def _record(

@@ -38,8 +38,10 @@ class Forms(NamedTuple):
 
 def invariants(forms: Forms, vectors: int) -> tuple[object, ...]:
     """What equivalent forms share, from each modulus with at most so many vectors."""
-    bare, moduli = forms.primitive(), _moduli(len(forms.c2), vectors)
-    return forms.contents(), *(hash(kernels.value_counts(*bare, q).tobytes()) for q in moduli)
+    bare, moduli = forms.primitive(), [*_moduli(len(forms.c2), vectors)] or [2]
+    counts = [kernels.value_counts(*bare, q) for q in moduli[2:]]
+    counts += [kernels.rank_counts(*bare, q) for q in moduli[:2]]
+    return forms.contents(), *(hash(table.tobytes()) for table in counts)
 
 
 def isomorphism(source: Forms, target: Forms, vectors: int) -> np.ndarray | None:

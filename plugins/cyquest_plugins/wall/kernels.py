@@ -63,6 +63,83 @@ def value_counts(kappa: np.ndarray, c: np.ndarray, q: int) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
+def _packed(vectors: np.ndarray, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each vector modulo 2 or 3 as two sets of bits: where it is 1, and where it is -1."""
+    ones, minus_ones = np.zeros(len(vectors), np.int64), np.zeros(len(vectors), np.int64)
+    for row, vector in enumerate(vectors):
+        for k, entry in enumerate(vector):
+            ones[row] |= (entry % p == 1) << k
+            minus_ones[row] |= (entry % p == p - 1) << k
+    return ones, minus_ones
+
+
+@njit(inline="always")
+def _sum(a: int, minus_a: int, b: int, minus_b: int, p: int) -> tuple[int, int]:
+    """The sum of two packed vectors."""
+    if p == 2:
+        return a ^ b, a ^ b
+    mixed = (a | minus_b) ^ (minus_a | b)
+    return (minus_a | minus_b) ^ mixed, (a | b) ^ mixed
+
+
+@njit(cache=True, nogil=True)
+def rank_counts(kappa: np.ndarray, c: np.ndarray, p: int) -> np.ndarray:
+    """How many lines x modulo 2 or 3 give the matrix kappa(x, ., .) each rank, with c in its row
+    space or not, and c(x) zero or not.
+
+    At large h11 only these two moduli are affordable. Riemann-Roch all but fixes the values of the
+    cubic there, so `value_counts` would say little.
+    """
+    n = len(c)
+    slices, minus_slices = _packed(kappa.reshape(n * n, n), p)
+    last, minus_last = _packed(c.reshape(1, n), p)
+    counts, x = np.zeros((n + 1, 2, 2), np.int64), np.zeros(n, np.int64)
+    matrix, minus_matrix = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    rows, minus_rows = np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
+    while True:
+        # Count upwards in base p. Each digit that changes adds its slice of kappa to the matrix.
+        for digit in range(n + 1):
+            if digit == n:
+                return counts
+            for j in range(n):
+                matrix[j], minus_matrix[j] = _sum(
+                    matrix[j],
+                    minus_matrix[j],
+                    slices[digit * n + j],
+                    minus_slices[digit * n + j],
+                    p,
+                )
+            x[digit] = x[digit] + 1 if x[digit] + 1 < p else 0
+            if x[digit]:
+                break
+        if x[digit] != 1:
+            continue
+        for j in range(n):
+            rows[j], minus_rows[j] = matrix[j], minus_matrix[j]
+        rows[n], minus_rows[n], rank = last[0], minus_last[0], 0
+        for j in range(n):
+            support = rows[j] | minus_rows[j]
+            lead, rank = support & -support, rank + (support != 0)
+            pivot, minus_pivot = rows[j], minus_rows[j]
+            if minus_pivot & lead:
+                pivot, minus_pivot = minus_pivot, pivot
+            for later in range(j + 1, n + 1):
+                # Masks in place of branches: subtract the pivot where the entry is 1, else add it.
+                down, up = (
+                    -np.int64(rows[later] & lead != 0),
+                    -np.int64(minus_rows[later] & lead != 0),
+                )
+                rows[later], minus_rows[later] = _sum(
+                    rows[later],
+                    minus_rows[later],
+                    minus_pivot & down | pivot & up,
+                    pivot & down | minus_pivot & up,
+                    p,
+                )
+        counts[rank, int((rows[n] | minus_rows[n]) == 0), int(_dot(c, x) % p == 0)] += 1
+
+
+@njit(cache=True, nogil=True)
 def _determinant(rows: np.ndarray) -> int:
     """By Bareiss' fraction-free elimination. The boxes are small enough for its minors to fit."""
     matrix, n, sign, last = rows.copy(), len(rows), 1, 1

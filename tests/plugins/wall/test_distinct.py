@@ -4,12 +4,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+from flint import nmod_mat
 
 import cyquest
 from cyquest.cli import main
 from cyquest_plugins.polytopes.catalogue import CATALOGUES
 from cyquest_plugins.wall.classify import classify, proved_distinct
 from cyquest_plugins.wall.forms import Forms
+from cyquest_plugins.wall.kernels import rank_counts
 from cyquest_plugins.wall.lifting import all_isomorphisms
 
 
@@ -122,3 +124,15 @@ def test_lifting_lists_the_isomorphisms_that_brute_force_finds():
 def test_runs_without_wall_data_are_refused(overrides, cause):
     with pytest.raises(cyquest.UserError, match=cause):
         listed(*overrides).analysis("distinct")
+
+
+@pytest.mark.parametrize("p", [2, 3])
+def test_packed_ranks_equal_flints(p):
+    forms, wanted = random_forms(5, np.random.default_rng(p)), np.zeros((6, 2, 2), int)
+    kappa, c2 = forms.primitive()
+    for x in list(product(range(p), repeat=5))[1:]:
+        rank, with_c2 = (
+            nmod_mat([*(kappa @ x).tolist(), *more], p).rank() for more in ([], [c2.tolist()])
+        )
+        wanted[rank, int(rank == with_c2), int(c2 @ x % p == 0)] += 1
+    assert (rank_counts(kappa, c2, p) * (p - 1) == wanted).all()
