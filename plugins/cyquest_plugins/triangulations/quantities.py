@@ -98,9 +98,10 @@ def cone_dimension(batch: cyquest.Batch, seconds: NonNegativeFloat = exact.SECON
 
     It is -1 on a state that is not settled in time; `seconds` is as for `certificate`.
     """
-    solver, proof = batch.workspace(_solver), batch[certificate]
-    dimensions = np.where(proof.regular, solver.n_points, -1)
-    if (irregular := proof.irregular).any():
+    solver, is_regular = batch.workspace(_solver), batch[regular]
+    dimensions = np.where(is_regular, solver.n_points, -1)
+    if len(others := (~is_regular).nonzero()[0]):
+        irregular = others[batch.select(others)[certificate].irregular]
         part, limit = batch.select(irregular), exact.Limit(seconds, batch.problem.deadline)
         dimensions[irregular] = solver.cone_dimensions(
             part[circuits], part.lanes, part.in_threads, limit

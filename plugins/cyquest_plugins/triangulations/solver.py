@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import exact, simplex
+from . import exact, relaxation, simplex
 from .complex import Spread
 from .exact import DEFAULT_LIMIT, Limit
 from .simplex import IRREGULAR, PROVED, REGULAR, SAME_CONE, UNSURE
 
 _RETRIES = 16
+_WORTH_RELAXING = 256  # states in a batch
 _WORTH_REMEMBERING = 40  # rows of a cone
 
 
@@ -57,6 +58,7 @@ class Solver:
         self.n_rows, self.n_points = n_rows, n_points
         self._all_rows = np.ones(n_rows, bool)
         self._starts = simplex.new_warm_starts(1, n_rows, n_points)
+        self._last_fits, self._credits = np.zeros((1, n_points), np.int64), np.zeros(1, np.int64)
         self._scratch: dict[int, simplex.Scratch] = {}
 
     def certify(
@@ -162,7 +164,7 @@ class Solver:
         n = len(circuits)
         lanes = np.zeros(n, np.int64) if lanes is None else lanes
         self._reserve(int(lanes.max(initial=0)) + 1)
-        inputs = _fixed(lanes), _fixed(circuits), present
+        inputs = _fixed(lanes), _fixed(circuits)
         answers = simplex.Answers(
             verdicts=np.zeros(n, np.int8),
             heights=np.zeros((n, self.n_points), np.int64),
@@ -174,9 +176,19 @@ class Solver:
         def solve(states: np.ndarray) -> None:
             if (thread := get_ident()) not in self._scratch:
                 self._scratch[thread] = simplex.new_scratch(self.n_rows, self.n_points)
-            simplex.solve(self._starts, self._scratch[thread], states, *inputs, answers)
+            simplex.solve(self._starts, self._scratch[thread], states, *inputs, present, answers)
 
-        spread(solve) if spread else solve(np.arange(n))
+        def relax_first(states: np.ndarray) -> None:
+            solved, heights = np.zeros(n, bool), answers.heights
+            relaxation.relax(states, *inputs, self._last_fits, self._credits, heights, solved)
+            answers.verdicts[solved.nonzero()] = REGULAR
+            solve(states := states[~solved[states]])
+            states = states[answers.verdicts[states] == REGULAR]
+            self._last_fits[lanes[states]] = heights[states]
+
+        relaxes = n >= _WORTH_RELAXING and present is self._all_rows and not measure
+        work = relax_first if relaxes else solve
+        spread(work) if spread else work(np.arange(n))
         return answers
 
     def _reserve(self, n_lanes: int) -> None:
@@ -184,6 +196,8 @@ class Solver:
         if n_lanes > len(old.basis):
             size = max(n_lanes, 2 * len(old.basis))
             self._starts = new = simplex.new_warm_starts(size, self.n_rows, self.n_points)
+            self._last_fits = np.pad(self._last_fits, ((0, size - len(old.basis)), (0, 0)))
+            self._credits = np.pad(self._credits, (0, size - len(old.basis)))
             for before, after in zip(old.factors + old[1:], new.factors + new[1:], strict=True):
                 after[: len(before)] = before
 
