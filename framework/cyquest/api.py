@@ -167,9 +167,7 @@ def make_vec_env(
 
 def _search(overrides: Any, polytope: Any, starts: Any, terms: Terms) -> Search:
     given = None if starts is None else given_states(starts)
-    # Copies of an environment must differ, so the default seed is not 0 here.
-    unseeded = f"seed={int.from_bytes(os.urandom(7))}"
-    settings = settings_for([unseeded, overrides], terms, polytope, given)
+    settings = settings_for(overrides, terms, polytope, given)
     index, problem = _problem(settings)
     return Search(problem, settings, index)
 

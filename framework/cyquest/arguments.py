@@ -1,14 +1,18 @@
 """What the Python interface takes, turned into what the command line takes."""
 
+import copy
 import itertools
 import os
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from omegaconf import DictConfig
 
 from cyquest.core.terms import Term, objective
 from cyquest.errors import UserError
@@ -16,7 +20,7 @@ from cyquest.execution.resuming import INPUTS
 from cyquest.files import atomically, to_json
 from cyquest.hookspecs import hookimpl
 from cyquest.overrides import Composer
-from cyquest.overrides.groups import store_options
+from cyquest.overrides.groups import offered, store_options
 from cyquest.overrides.syntax import from_dictionary, quoted
 from cyquest.registry import FROM_PYTHON, registry
 from cyquest.results.results import Results
@@ -32,20 +36,32 @@ Terms = TermLike | Iterable[TermLike] | Mapping[str, TermLike]
 def settings_for(
     overrides: Iterable[Any], terms: Terms, polytope: Any = None, starts: GivenStates | None = None
 ) -> Settings:
-    """The settings for a job that has no folder, such as an environment."""
-    inputs, composer = Inputs(polytope), Composer()
-    if inputs.files:
+    """The settings for a job that has no folder, such as an environment.
+
+    Without a seed among the overrides it gets a random one, so that copies of it differ.
+    """
+    if (inputs := Inputs(polytope)).files:
         raise UserError("polytope= holds several polytopes, and one is needed here")
+    lines = (*added_terms(terms), *flattened(overrides), *inputs.overrides())
+    reads_files = any("hydra.searchpath" in line for line in lines)
+    composer, config = (_composed.__wrapped__ if reads_files else _composed)(lines, offered())
     with composer.active():
-        config = composer.load_run(
-            [*added_terms(terms), *flattened(overrides), *inputs.overrides()]
-        )
+        config = copy.deepcopy(config)
+        if not any(line.lstrip("+").startswith("seed=") for line in lines):
+            config.seed = secrets.randbits(63)
         if starts:
             composer.loader.drop_default_polytope(config)
         settings = composer.settle(config)
     if starts:
         settings.starts = starts
     return settings
+
+
+@lru_cache(32)
+def _composed(lines: tuple[str, ...], offered: str) -> tuple[Composer, DictConfig]:
+    """Hydra takes a tenth of a second, which would be most of a call to `evaluate`."""
+    composer = Composer()
+    return composer, composer.load_run(lines)
 
 
 def flattened(overrides: Iterable[Any]) -> list[str]:

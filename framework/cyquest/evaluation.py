@@ -16,7 +16,7 @@ from cyquest.core.problem import Problem
 from cyquest.core.quantities import Quantity
 from cyquest.core.terms import UNDECIDED
 from cyquest.errors import UserError
-from cyquest.garbage import importing
+from cyquest.garbage import collecting, importing
 from cyquest.results.starts import given_states
 from cyquest.search.given import MISSING, GivenStates
 from cyquest.search.settings import Settings
@@ -62,11 +62,15 @@ def evaluate(
         supplied = _Supplied(settings, values, len(states.sources))
         composition = supplied.composition()
     rows: dict[int, Row] = {}
-    with threadpool_limits(1):
+    with threadpool_limits(1), collecting():
         for index, load in settings.polytopes():
             polytope = load()
             if not len(positions := states.positions(polytope)):
                 continue
+            if positions[0] in rows:
+                raise UserError(
+                    f"{states.place(positions[0])}: it fits several polytopes; choose one"
+                )
             try:
                 problem = Problem(composition, polytope, settings.threads)
             except UserError as error:

@@ -140,8 +140,9 @@ def test_starts_bring_their_polytopes_from_objects_runs_and_files(triangulations
         best = {results.polytopes[i]["h11"]: p.best["volume"] for i, p in results.progress.items()}
         assert best == pytest.approx(expected.to_dict())
     assert len(cyquest.run(short, "polytope=h23", starts=first).polytopes) == 1
+    Path("mine.yaml").write_text("polytope: delta2")
     with pytest.raises(cyquest.UserError, match="no state on this polytope"):
-        cyquest.run(short, "polytope=delta2", starts=triangulations)
+        cyquest.run(short, starts=triangulations, config_name="mine.yaml")
     assert len(list(Path("runs").iterdir())) == 7
 
 

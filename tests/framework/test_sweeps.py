@@ -113,3 +113,40 @@ def test_a_signal_stops_the_joblib_workers_cleanly(toy_shell, kill, number):
     merged = cyquest.load("sweep")
     assert [run.summary["stopped_by"] for run in merged.runs] == ["interrupted"] * 2
     assert merged.summary["unstarted"] == 1
+
+
+def test_jobs_that_would_share_a_folder_are_refused(toy, cli):
+    jobs = ["seed=0,1", "agent=anneal,random_walk", "hydra.sweep.subdir=s${seed}"]
+    result = cli(*SWEEP, *jobs, "budget.evaluations=10")
+    assert result.code == 2
+    assert "agent=anneal and agent=random_walk would share the folder 's0'" in result.err
+    assert not Path("sweep").exists()
+
+
+PREEMPTED = """
+import os, signal, threading, time
+from pathlib import Path
+import cyquest
+
+@cyquest.agent
+def preempted(search):
+    search.score(search.problem.batch(search.starts.take(5)))
+    if not (first := Path("pid")).exists():
+        first.write_text(str(os.getpid()))
+        os.kill(os.getpid(), signal.SIGTERM)
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGUSR2)).start()
+    while first.read_text() == str(os.getpid()):
+        time.sleep(0.01)
+        search.tick()
+
+cyquest_agents = cyquest.hookimpl(lambda: {"preempted": preempted})
+"""
+
+
+def test_submitit_requeues_a_job_that_gets_sigterm_and_then_sigusr2(toy_shell):
+    toy_shell.install("preempting", PREEMPTED)
+    result = toy_shell(*SWEEP, "agent=preempted", "hydra/launcher=submitit_local")
+    assert result.code == 0, result.err
+    summary = cyquest.load("sweep").summary
+    # Only the job that was queued again ends by itself, and it goes on from the first one's work.
+    assert summary["stopped_by"] == "agent" and summary["evaluations"] >= 10

@@ -29,6 +29,7 @@ from cyquest.search.settings import Settings
 # Hydra keeps its parser's and its store's state for the whole process.
 _LOCK = threading.RLock()
 _PLUGIN_SECTIONS = ("polytope", "geometry", "quantities", "reward", "agent")
+_USERS_FOLDERS = ("command-line", "hydra.searchpath")
 _NAMING_A_POLYTOPE = ("polytope=", "polytope.name=")
 
 
@@ -160,10 +161,14 @@ class _Loader(ConfigLoaderImpl):
         lines: Any = OmegaConf.to_container(config.hydra.overrides.task)
         if any(line.startswith(_NAMING_A_POLYTOPE) for line in lines):
             return
-        search = f"search={config.hydra.runtime.choices['search']}"
-        usual = super().load_configuration(BASE, [search], RunMode.RUN)
-        if config.polytope.get("name") == usual.polytope.get("name"):
-            config.polytope.name = None
+        providers = [source.provider for source in config.hydra.runtime.config_sources]
+        if any(provider.startswith(_USERS_FOLDERS) for provider in providers):
+            # A file of the user's has named one if the search alone would give another.
+            search = f"search={config.hydra.runtime.choices['search']}"
+            usual = super().load_configuration(BASE, [search], RunMode.RUN)
+            if config.polytope.get("name") != usual.polytope.get("name"):
+                return
+        config.polytope.name = None
 
     def load_sweep_config(
         self, master_config: DictConfig, sweep_overrides: list[str]

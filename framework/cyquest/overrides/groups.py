@@ -36,6 +36,13 @@ def store_options() -> None:
             store.store(group="search", name=name, package="_global_", node=node)
 
 
+def offered() -> str:
+    """A text that changes whenever what `store_options` stores does."""
+    plugins = registry()
+    names = [list(plugins.providers(kind)) for kind in (*ADDED.values(), "agent", "reward")]
+    return repr([names, plugins.providers("search")])
+
+
 def config_files(group: str) -> dict[str, str]:
     """The options of a group that are YAML files, each with its first line of comment."""
     options = {}

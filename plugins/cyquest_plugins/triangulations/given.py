@@ -44,8 +44,11 @@ def edges_of(source: Any, polytope: Polytope, complex_: FaceComplex) -> np.ndarr
 
 def _table(source: Mapping[str, Any], field: str) -> np.ndarray:
     table = np.array(source.get(field), object)
-    whole = (isinstance(x, Real) and x % 1 == 0 for x in table.flat)
-    if table.ndim != 2 or not table.size or not all(whole) or np.abs(table).max() >= 2**63:
+    entries = table.ravel().tolist()
+    whole = {*map(type, entries)} == {int} or all(
+        isinstance(x, Real) and x % 1 == 0 for x in entries
+    )
+    if table.ndim != 2 or not table.size or not whole or np.abs(table).max() >= 2**63:
         raise UserError(f"a triangulation's '{field}' must be equally long rows of integers")
     return table.astype(np.int64)
 
