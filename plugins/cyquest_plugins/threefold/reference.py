@@ -14,11 +14,15 @@ from cyquest import InvalidSolution
 from cyquest_plugins.polytopes import import_cytools, keep_global_seed
 from cyquest_plugins.triangulations import to_cytools
 
+from .rays import extremal_rays
+
 Record = Mapping[str, Any]
 Rows = tuple[tuple[int, ...], ...]
 
 # CYTools lists the walls one by one in Python; past this h11 they are searched in bulk instead.
 LISTED_H11 = 25
+# Past this h11 CYTools can take hours over the rays, so PPL gets CYTools' walls in a better order.
+CYTOOLS_RAYS_H11 = 11
 
 
 class Exact(NamedTuple):
@@ -226,5 +230,7 @@ _geometry = lru_cache(maxsize=32)(Geometry)
 
 @lru_cache(maxsize=32)
 def _rays(walls: Rows) -> np.ndarray:
+    if len(walls[0]) > CYTOOLS_RAYS_H11:
+        return extremal_rays(np.array(walls))
     cytools = import_cytools()
     return cytools.Cone(hyperplanes=cytools.Cone(walls).extremal_rays()).rays()
