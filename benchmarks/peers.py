@@ -41,10 +41,24 @@ def numpy_terms(
 
 
 def tip_volume(frst: Any) -> tuple[Any, Any]:
+    """The volume at the tip of K, as cyquest defines it."""
     cy = frst.get_cy()
     cap = cy.mori_cone_cap(in_basis=True)
-    cy.compute_cy_volume(cap.dual().tip_of_stretched_cone(1))
+    volume_at(frst, cap.dual().tip_of_stretched_cone(1))
     return cy, cap
+
+
+def toric_volume(frst: Any) -> float:
+    """The volume at the tip of one FRST's toric cone: another number, which most users take."""
+    return volume_at(frst, frst.get_cy().toric_kahler_cone().tip_of_stretched_cone(1))
+
+
+def volume_at(frst: Any, t: np.ndarray) -> float:
+    """By the fan's intersection numbers, which are quicker than `compute_cy_volume`."""
+    numbers = frst.fan().intersection_numbers(pushed_down=True, in_basis=True, copy=False)
+    triples = np.array(list(numbers))
+    orders = np.array([1, 3, 6])[np.count_nonzero(np.diff(triples), axis=1)]
+    return (orders * t[triples].prod(axis=1)) @ list(numbers.values()) / 6
 
 
 def _polytope(vertices: Any) -> Any:

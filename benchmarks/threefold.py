@@ -4,6 +4,7 @@
 
 cyquest gets bare random states through the batch API. CYTools gets a sample of the same classes
 with their FRSTs ready made. Both give the sparse intersection numbers, and the results must agree.
+CYTools takes its quickest path, `intersection_numbers(pushed_down=True)` of the fan, and skips c2.
 """
 
 import argparse
@@ -20,12 +21,11 @@ WALLS_UP_TO = 60
 
 
 def topology(batch: cyquest.Batch) -> tuple[np.ndarray, np.ndarray]:
-    return batch["triple_intersections"], batch["second_chern_class"]
+    return batch["triple_intersections"], batch["component_chern_numbers"]
 
 
-def peer_topology(frst: Any) -> tuple[Any, dict[tuple[int, ...], int], np.ndarray]:
-    cy = frst.get_cy()
-    return cy, cy.intersection_numbers(), cy.second_chern_class(in_basis=True)
+def peer_topology(frst: Any) -> dict[tuple[int, ...], float]:
+    return frst.fan().intersection_numbers(pushed_down=True, copy=False)
 
 
 def measure(h11: int) -> list[Any]:
@@ -39,13 +39,13 @@ def measure(h11: int) -> list[Any]:
     for state in list(batch)[: 5 if h11 <= 30 else 2]:
         frst = frst_of(state)
         frst.polytope().glsm_basis(points=frst.labels)  # once a polytope, so not timed
-        seconds, (cy, numbers, chern) = timed(partial(peer_topology, frst))
+        seconds, numbers = timed(partial(peer_topology, frst))
         theirs.append(seconds)
         triples = state["triple_intersections"].tolist()
         found = {tuple(sorted(row[:3])): row[3] for row in triples if row[3]}
-        assert found == {triple: number for triple, number in numbers.items() if triple[0]}
-        assert np.array_equal(state["second_chern_class"], chern)
+        assert found == {key: round(number) for key, number in numbers.items() if round(number)}
         if h11 <= WALLS_UP_TO:
+            cy = frst.get_cy()
             seconds, cap = timed(partial(cy.mori_cone_cap, in_basis=True, format="sparse"))
             their_walls.append(seconds)
             seconds, walls = timed(partial(state["threefold"].walls, state["triangles"]))

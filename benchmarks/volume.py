@@ -4,7 +4,8 @@
 
 cyquest gets bare states through the batch API, and its time includes the regularity check. "Warm"
 is a walk by random flips that undoes the irregular ones, "cold" is independent random states.
-CYTools starts from the heights of one or two of those classes. From h11 = 25 on it solves only a
+CYTools gets ready-made FRSTs of one or two of those classes, and takes the tip both of K and of the
+FRST's toric cone, which is quicker but gives another volume. From h11 = 25 on it solves only a
 linear program, so the error is taken against DAQP on all of CYTools' walls. For its own time DAQP
 gets a head start: only the edge walls and those that bind at the answer, with the active set of the
 last state. A batch has 64 states, or 4 above h11 = 100.
@@ -25,7 +26,7 @@ from common import ladder, print_header, print_row, timed
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.triangulations.lifting import finish
 from cyquest_plugins.triangulations.verify import to_cytools
-from peers import tip_volume
+from peers import tip_volume, toric_volume, volume_at
 from regularity import regular_starts
 
 COMPOSITION = cyquest.make_problem("search=volume").composition
@@ -83,18 +84,20 @@ def least_norm(walls: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.nd
     return tip, info["lam"] != 0
 
 
-def cytools(problem: cyquest.Problem, states: np.ndarray) -> tuple[float, float]:
-    """Seconds a state, and our largest error in log10."""
+def cytools(problem: cyquest.Problem, states: np.ndarray) -> tuple[float, float, float]:
+    """Seconds a state on K and on the toric cone, and our largest error in log10."""
     batch, polytope = problem.batch(states), problem.polytope.to_cytools()
-    seconds, errors = [], []
+    on_k, toric, errors = [], [], []
     for state, ours in zip(batch, batch.value("volume"), strict=True):
         heights = np.array(record_of(state)["heights"], float)
-        took, (cy, cap) = timed(lambda h=heights: tip_volume(polytope.triangulate(heights=h)))
+        frsts = [polytope.triangulate(heights=heights) for _ in range(4)]
+        toric += [timed(partial(toric_volume, frst))[0] for frst in frsts[1:]]
+        took, (_, cap) = timed(partial(tip_volume, frsts[0]))
         walls = np.array(cap.rays(), float)
-        tip = least_norm(walls, np.zeros(len(walls)))[0]
-        seconds.append(took)
-        errors.append(abs(math.log10(cy.compute_cy_volume(tip)) - ours))
-    return min(seconds), max(errors)
+        on_k.append(took)
+        volume = volume_at(frsts[0], least_norm(walls, np.zeros(len(walls)))[0])
+        errors.append(abs(math.log10(volume) - ours))
+    return min(on_k), min(toric), max(errors)
 
 
 def library(problem: cyquest.Problem, states: np.ndarray) -> float:
@@ -124,11 +127,12 @@ def speeds(h11: int) -> list[Any]:
     warm = timed(partial(evaluate, problem, steps[1:]))[0] / lanes / (length - 1)
     cells = [h11, f"{warm * 1e6:,.0f} µs", f"{cold * 1e6:,.0f} µs"]
     if h11 > PEERS_UP_TO:
-        return [*cells, *[""] * 5]
-    peer, error = cytools(problem, steps[-1][: 2 if h11 <= 60 else 1])
+        return [*cells, *[""] * 7]
+    on_k, toric, error = cytools(problem, steps[-1][: 2 if h11 <= 60 else 1])
     solver = library(problem, np.array([states[0] for states in steps[:20]]))
-    ratios = f"{peer / warm:,.0f}×", f"{peer / cold:,.0f}×"
-    return [*cells, f"{peer:.2f} s", *ratios, f"{error:.0e}", f"{solver * 1e6:,.0f} µs"]
+    cells += [f"{on_k:.2f} s", f"{on_k / cold:,.0f}×"]
+    cells += [f"{toric * 1e3:.0f} ms", f"{toric / warm:,.0f}×", f"{toric / cold:,.0f}×"]
+    return [*cells, f"{error:.0e}", f"{solver * 1e6:,.0f} µs"]
 
 
 def features(h11: int) -> list[Any]:
@@ -160,7 +164,8 @@ def main() -> None:
     parser.add_argument("--h11", type=int, nargs="+", default=[23, 60, 100, 491])
     sizes = parser.parse_args().h11
     ours = "h11", "warm", "cold"
-    print_header(*ours, "CYTools", "over warm", "over cold", "error in log10", "DAQP, warm")
+    peers = "CYTools on K", "over cold", "CYTools, toric cone", "over warm", "over cold"
+    print_header(*ours, *peers, "error in log10", "DAQP, warm")
     for h11 in sizes:
         print_row(speeds(h11))
     print()

@@ -50,7 +50,7 @@ def test_help_imports_nothing_slow():
 
 def test_the_examples_pass_their_own_tests(examples):
     out = python("-m", "pytest", "-p", "no:cacheprovider", ROOT / "examples", env=examples.env)
-    assert "3 passed" in out
+    assert "4 passed" in out
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])

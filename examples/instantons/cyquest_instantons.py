@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 import cyquest
+from cyquest_plugins.threefold import basis, intersection_numbers, second_chern_class
 
 
 class Divisor(cyquest.Space):
     """A non-negative combination of the basis divisors. A move adds or removes one of them."""
 
     needs = ("triangulation",)
-    records = ("basis", "divisor")
+    records = (basis, "divisor")
 
     def __init__(self, problem: cyquest.Problem, max_coefficient: int = 2) -> None:
-        self.sizes = np.full(problem.polytope.h11, max_coefficient + 1)
+        self.sizes = np.full(len(problem.constant(basis)), max_coefficient + 1)
         self.n_moves = 2 * len(self.sizes)
 
     def mask(self, states: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def divisor(batch: cyquest.Batch) -> np.ndarray:
 def arithmetic_genus(state: cyquest.State, genus: int = 1) -> float:
     """χ(O_D) = D³/6 + c2·D/12 equals `genus`. The score falls off with the distance from it."""
     d = state["divisor"].astype(np.int64)
-    chi = (2 * state["intersection_numbers"] @ d @ d @ d + state["second_chern_class"] @ d) // 12
+    chi = (2 * state[intersection_numbers] @ d @ d @ d + state[second_chern_class] @ d) // 12
     return 1 / (1 + abs(chi - genus))
 
 

@@ -247,9 +247,14 @@ class Problem:
     def caveats(self, batch: Batch) -> list[str]:
         """What the terms want a summary to say about the batch's first state."""
         state = next(iter(batch))
+        # A constraint that the search lacks has a say too, once a quantity has required it.
+        required = (
+            name for name in self._terms if isinstance(name, str) and name not in self.terms
+        )
+        terms = self.terms | {name: self.composition.standby(name)[0] for name in required}
         said = (
             call(f"term '{name}'", bound(active.term.caveat, active.params), state)
-            for name, active in self.terms.items()
+            for name, active in terms.items()
             if active.term.caveat
         )
         return [sentence for sentence in said if sentence]

@@ -8,6 +8,7 @@ import pytest
 
 import cyquest
 from cyquest.cli import main
+from cyquest.core.deadline import OutOfTime
 from cyquest_plugins.polytopes import Polytope
 from cyquest_plugins.threefold import extremal_rays, verify
 from cyquest_plugins.threefold.reference import Reference
@@ -54,17 +55,16 @@ def test_the_summary_says_when_the_limit_was_reached(winner):
 
 
 def test_recorded_volumes_on_h491_are_positive_and_verify():
-    overrides = "polytope=h491", "agent=best_first", "budget.solutions=1", "record=[divisor_volumes]"
-    results = cyquest.run(*overrides, quiet=True)
+    overrides = "polytope=h491", "agent=best_first", "budget.solutions=1"
+    results = cyquest.run(*overrides, "record=[divisor_volumes]", quiet=True)
     assert min(results.solutions[0].divisor_volumes) > 0.49
     assert main(["verify", str(results.path)]) == 0
 
 
 def test_rays_give_up_when_the_run_is_over():
-    # The cone over a cyclic polytope's dual has some 10^7 rays.
+    # These walls are near a cyclic polytope, so the cone has a vast number of rays.
     angles = np.outer(np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(1, 8))
     walls = np.column_stack([np.ones(60), np.cos(angles), np.sin(angles)])
     walls = np.rint(3 * walls).astype(int)
-    with pytest.raises(BaseException, match="^$") as stopped:
+    with pytest.raises(OutOfTime):
         extremal_rays(walls, cyquest.Deadline(lambda: True))
-    assert stopped.typename == "OutOfTime"

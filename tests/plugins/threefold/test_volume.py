@@ -222,8 +222,26 @@ def test_classes_whose_tip_is_out_of_reach_are_kept_apart(monkeypatch):
     results = cyquest.run(*overrides, "record=[kahler_metric]", quiet=True)
     assert len(results.solutions) and len(results.undecided)
     assert all(np.linalg.norm(solution.tip) < 40 for solution in results.solutions)
+    assert "ran into the limit" in results.summary["caveats"][0]
     state = results.undecided[0]
     assert (state.tip, state.kahler_metric, state["values"]["volume"]) == (None, None, None)
     assert state.to_cytools().is_fine()
     for form in ("jsonl", "csv", "mathematica"):
         assert main(["export", str(results.path), "--undecided", "--format", form]) == 0
+
+
+def test_a_term_that_only_reads_volumes_is_told_of_the_limit(monkeypatch):
+    @cyquest.objective(reads="divisor_volumes")
+    def largest(state):
+        return state["divisor_volumes"].max()
+
+    solve = TipSolver.solve
+
+    def limited(*arguments):
+        tips = solve(*arguments) * 1e10
+        return np.where(np.linalg.norm(tips, axis=1, keepdims=True) < 4e11, tips, np.nan)
+
+    monkeypatch.setattr(TipSolver, "solve", limited)
+    overrides = "polytope=h23", "agent=random_walk", "budget.evaluations=500"
+    results = cyquest.run(*overrides, terms=[largest], quiet=True)
+    assert "ran into the limit" in results.summary["caveats"][0]
