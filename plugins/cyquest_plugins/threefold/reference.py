@@ -157,7 +157,7 @@ class Geometry:
                 for corner in triangle:
                     other = opposite.setdefault(frozenset(triangle) - {corner}, corner)
                     if other != corner:
-                        wall = self._circuit({other: 1}, triangle)
+                        wall = self.circuit({other: 1}, triangle)
                         if wall @ heights < bound:
                             yield wall
             first, second = (facet for facet in facets if inside <= facet)
@@ -171,11 +171,11 @@ class Geometry:
                 over = heights - self.points @ linear
                 near = of_p * over[p, None] + of_q * over[q] < bound + 0.5
                 for i, j in np.argwhere(near):
-                    wall = self._circuit({p[i]: of_p[i, j], q[j]: of_q[i, j]}, triangle)
+                    wall = self.circuit({p[i]: of_p[i, j], q[j]: of_q[i, j]}, triangle)
                     if wall @ heights < bound:
                         yield wall
 
-    def _circuit(self, start: dict[int, int], triangle: list[int]) -> np.ndarray:
+    def circuit(self, start: dict[int, int], triangle: list[int]) -> np.ndarray:
         """Complete some coefficients to an affine relation, on the triangle and the origin."""
         wall = np.zeros(len(self.points), np.int64)
         wall[list(start)] = list(start.values())
