@@ -22,6 +22,9 @@ budget:
   evaluations: ???
   solutions: ???
   patience: ???  # episodes with nothing new
+  # For all polytopes together; most of it goes to the promising ones.
+  total_seconds: ???
+  total_evaluations: ???
 
 seed: 0
 threads: 1

@@ -36,9 +36,9 @@ from .hookspecs import GeometrySource as GeometrySource
 from .hookspecs import hookimpl as hookimpl
 from .hookspecs import members as members
 from .registry import register as register
+from .results.blocks import Solution as Solution
 from .results.results import Results as Results
 from .results.results import load as load
-from .results.solutions import Solution as Solution
 from .search.episodes import Episodes as Episodes
 from .search.search import Outcome as Outcome
 from .search.search import Search as Search

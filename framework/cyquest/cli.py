@@ -7,7 +7,8 @@ import os
 import signal
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import redirect_stderr, suppress
+from contextlib import nullcontext, redirect_stderr, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +50,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     try:
         with importing():
+            from cyquest.execution.compilation import reporting_compilation
             from cyquest.registry import registry
 
             faults = registry().faults()
         for fault in faults:
             print(f"cyquest: warning: {fault}", file=sys.stderr)
-        return arguments.command(arguments) or 0
+        # A run has a display of its own.
+        shown = sys.stderr.isatty() and arguments.command not in (_run, _resume)
+        with reporting_compilation(partial(print, file=sys.stderr), 3) if shown else nullcontext():
+            return arguments.command(arguments) or 0
     except BrokenPipeError:
         # The reader has had enough, as `head` has. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -148,7 +153,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     from cyquest.results.results import load
     from cyquest.results.verify import Verification
 
-    _warn_if_partial(arguments.run)
+    _warn_of_unstarted(arguments.run)
     verification, failures = Verification(load(arguments.run), arguments.limit), 0
     for failures, message in enumerate(verification, 1):
         if failures <= _FAILURES_SHOWN:
@@ -168,7 +173,9 @@ def _export(arguments: argparse.Namespace) -> None:
     from cyquest.results.results import load
 
     _warn_if_partial(arguments.run)
-    export(load(arguments.run), sys.stdout, arguments.format, arguments.limit, arguments.undecided)
+    export(
+        getattr(load(arguments.run), arguments.which), sys.stdout, arguments.format, arguments.limit
+    )
 
 
 def _distinct(arguments: argparse.Namespace) -> None:
@@ -210,6 +217,16 @@ def _list(_: argparse.Namespace) -> None:
 
 
 def _warn_if_partial(path: Path) -> None:
+    from cyquest.execution.folder import find_runs
+    from cyquest.execution.losses import losses
+
+    _warn_of_unstarted(path)
+    for folder in find_runs(path):
+        for loss in losses(folder):
+            print(f"cyquest: warning: {loss}", file=sys.stderr)
+
+
+def _warn_of_unstarted(path: Path) -> None:
     from cyquest.execution.folder import unstarted
 
     if missing := unstarted(path):
@@ -280,7 +297,12 @@ def _parser() -> _Parser:
     sub.add_argument("run", type=Path, metavar="RUN")
     sub.add_argument("--format", choices=["jsonl", "csv", "mathematica"], default="jsonl")
     sub.add_argument("--limit", type=_count, metavar="N", help="only the first, or best, N")
-    sub.add_argument("--undecided", action="store_true", help="the undecided states instead")
+    sub.set_defaults(which="solutions")
+    instead = sub.add_mutually_exclusive_group()
+    for which, text in ("front", "the Pareto front"), ("undecided", "the undecided states"):
+        instead.add_argument(
+            f"--{which}", action="store_const", dest="which", const=which, help=f"{text} instead"
+        )
 
     sub = command(_distinct, "group the solutions into distinct threefolds, as JSON Lines")
     sub.add_argument("run", type=Path, metavar="RUN")

@@ -40,7 +40,7 @@ def test_a_window_includes_its_ends_at_any_weight(toy, digit_rows, weight):
 
 def test_target_and_min_agree_with_the_complete_list_of_volumes(data):
     ladder = map(json.loads, (data / "ladder.jsonl").read_text().splitlines())
-    small = next(r for r in ladder if r["favorable"] and 100 < (r.get("classes") or 0) < 5000)
+    small = next(r for r in ladder if 100 < (r.get("classes") or 0) < 5000)
     search = [
         "search=volume",
         f"polytope.vertices={small['vertices']}",

@@ -96,8 +96,8 @@ def test_a_signal_stops_the_run_cleanly(toy, toy_shell, number):
 
 def test_kills_lose_no_written_solution_and_duplicate_none(toy_shell):
     # Writing all the time puts the kills in the middle of writes.
-    hurry = "from cyquest.execution import runner, writer\n"
-    hurry += "writer._INTERVAL = runner._FIRST_INTERVAL = 0.01\n"
+    hurry = "from cyquest.execution import buffer, runner\n"
+    hurry += "buffer._INTERVAL = runner._FIRST_INTERVAL = 0.01\n"
     toy_shell.install("hurry", hurry)
     rng, written = random.Random(0), []
     command = ["run", *LARGE, "agent=random_walk", "budget.seconds=999", "hydra.run.dir=run"]

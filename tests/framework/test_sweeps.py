@@ -55,7 +55,7 @@ def test_the_report_shows_weights_and_plugin_figures_and_escapes_text(add, cli):
     for caption in ("Solutions found", "Learning", "against terms.staircase.weight", "Mine <"):
         assert caption in captions
     assert "figure 'cracked' raised ZeroDivisionError" in captions
-    assert page.count("<img") == 5
+    assert page.count("<img") == 6
 
 
 @pytest.mark.parametrize("layout", [[], ["hydra.sweep.subdir='part${polytope.shard}'"]])
@@ -92,8 +92,8 @@ def test_the_first_merged_solution_is_the_best_of_the_summary(toy, cli):
     weights = ["+terms=staircase", "terms.staircase.weight=0.1,1"]
     assert cli(*SWEEP, *weights, "budget.evaluations=200").code == 0
     merged = cyquest.load("sweep")
-    assert merged.solutions[0].fitness == merged.summary["best_fitness"]
-    assert merged.table.fitness.is_monotonic_decreasing
+    assert merged.table.staircase[0] == merged.summary["best"]["staircase"]
+    assert merged.table.staircase.is_monotonic_decreasing
     draws = sum(run.table.draws.sum() for run in merged.runs)
     assert merged.table.draws.sum() == draws
 

@@ -5,13 +5,13 @@ import shlex
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from cyquest.core.problem import Problem
-from cyquest.execution.tensorboard import TensorBoard
-from cyquest.search.budget import Progress
+from cyquest.execution.compilation import reporting_compilation
 from cyquest.search.settings import Settings
 
 _POLYTOPES_SHOWN = 20
@@ -25,17 +25,17 @@ _STOPS = {
 
 
 class Display:
-    def __init__(self, settings: Settings, path: Path, quiet: bool = False) -> None:
+    def __init__(self, settings: Settings, processes: int, quiet: bool = False) -> None:
         self._settings = settings
+        self._processes = processes
+        self._contexts = ExitStack()
         self._quiet = quiet
-        self._live: Any = None
         self._spinner: Any = None
         self._interval = _LOG_INTERVAL
         self._next = time.monotonic() + _LOG_INTERVAL
         self._begun = self._failures = 0
         self._polytope = ""
         self._remarks: list[str] = []
-        self._board = TensorBoard(path) if settings.tensorboard else None
 
     def __enter__(self) -> "Display":
         # A launcher's workers share the terminal, and their live lines would overwrite each other.
@@ -43,18 +43,15 @@ class Display:
             from rich.live import Live
             from rich.spinner import Spinner
 
-            text = "setting up (the first run also compiles, which takes a while)"
-            self._spinner = Spinner("dots", text)
-            self._live = Live(self._spinner, transient=True)
-            self._live.start()
+            self._spinner = Spinner("dots", "setting up")
+            self._contexts.enter_context(Live(self._spinner, transient=True))
             self._interval, self._next = _LIVE_INTERVAL, 0.0
+        if not self._quiet:
+            self._contexts.enter_context(reporting_compilation(self._status, self._interval / 2))
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
-        if self._board:
-            self._board.close()
+        self._contexts.close()
 
     def begin(self, index: int, problem: Problem) -> None:
         if not self._begun:
@@ -64,9 +61,11 @@ class Display:
             if agent.budgeted and not agent.samples and space.fair and space.count <= _SMALL:
                 self._print("Tip: agent=exhaustive lists a space this small sooner, with a proof.")
         self._begun += 1
-        if problem.polytope is not None:
+        if problem.polytope is not None and not self._quiet:
             self._polytope = f"polytope {index}: {problem.polytope}"
-            if self._begun <= _POLYTOPES_SHOWN:
+            # The list would be mixed up under other processes, or by later rounds.
+            in_order = self._processes == 1 and not self._settings.budget.totals
+            if self._begun <= _POLYTOPES_SHOWN and in_order:
                 self._print(self._polytope)
 
     def failure(self, failure: dict[str, Any]) -> None:
@@ -80,25 +79,20 @@ class Display:
             return
         now = summary()
         detail = self._polytope if self._begun > 1 else now["notes"].get("status")
-        line = _counts(now) + (f"; {detail}" if detail else "")
-        if self._live:
-            from rich.text import Text
-
-            self._spinner.update(text=Text(line))
-        else:
-            self._print(line)
+        self._status(_counts(now) + (f"; {detail}" if detail else ""))
         self._next = time.monotonic() + self._interval
-
-    def curves(self, index: int, progress: Progress) -> None:
-        if self._board:
-            self._board.add(index, progress)
 
     def close(self, summary: dict[str, Any], path: Path) -> None:
         # An objective of weight 0 is only recorded, so without another no solution is the best.
         ranked = self._settings.composition.optimised
         self._print(_counts(summary if ranked else summary | {"best": {}}))
+        if ranked and summary["polytopes"] > 1 and summary["best_polytope"] is not None:
+            self._print(f"The best solution is on polytope {summary['best_polytope']}.")
+        if summary["front"]:
+            self._print(f"The Pareto front has {summary['front']:,}; export --front gives them.")
         if summary["complete"]:
-            self._print("The search is complete: no solution was missed.")
+            scope = f" for {summary['scope']}" if summary["scope"] else ""
+            self._print(f"The search is complete{scope}: no solution was missed.")
         elif stop := summary["stopped_by"]:
             reason = _STOPS.get(stop, f"budget.{stop} was reached")
             self._print(f"Stopped because {reason}; not proved complete.")
@@ -111,7 +105,7 @@ class Display:
         for name, note in summary["notes"].items():
             note = Decimal(note) if isinstance(note, int) and note > 1e300 else note
             self._print(f"{name}: {format(note, '.6g' * isinstance(note, float | Decimal))}")
-        for remark in self._remarks if self._begun == 1 else []:
+        for remark in self._remarks if summary["polytopes"] == 1 else []:
             self._print(remark)
         self._print(f"Results are in {path}")
         commands = "resume" if summary["stopped_by"] == "interrupted" else "verify|export|report"
@@ -123,6 +117,7 @@ class Display:
         self._print(
             f"search={config['search']} agent={config['agent']['preset']} seed={config['seed']}; "
             f"budget: {limits or 'none'}"
+            + (f"; {self._processes} polytopes at a time" if self._processes > 1 else "")
         )
         composition = self._settings.composition
         for name in composition.named:
@@ -132,6 +127,15 @@ class Display:
             given = {key: value for key, value in goals.items() if value is not None} | term.params
             params = "".join(f" {key}={value}" for key, value in given.items())
             self._print(f"  {kind} {name}: weight={term.weight:g}{params}")
+
+    def _status(self, line: str) -> None:
+        """Show a line that the next one outdates."""
+        if self._spinner:
+            from rich.text import Text
+
+            self._spinner.update(text=Text(line))
+        else:
+            self._print(line)
 
     def _print(self, line: str) -> None:
         if not self._quiet:

@@ -1,9 +1,11 @@
-"""A run: one agent over each of its polytopes in turn, with everything written to a folder."""
+"""A run, from top to bottom: its rounds, each polytope's search, and the saving between batches."""
 
 import contextlib
+import copy
 import itertools
+import multiprocessing
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,16 +13,23 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from cyquest.agents.exhaustive import exhaustive
+from cyquest.core.parameters import bound
 from cyquest.core.problem import Problem
 from cyquest.errors import FatalError, Unsuitable, UserError, one_line
-from cyquest.execution import summary, tables
+from cyquest.execution import changes, fronts
+from cyquest.execution.buffer import Buffer
 from cyquest.execution.display import Display
-from cyquest.execution.folder import PLAN, RunFolder
+from cyquest.execution.folder import RunFolder
+from cyquest.execution.helpers import Helpers
 from cyquest.execution.interrupts import Interrupts
+from cyquest.execution.schedule import Round, Schedule, can_reread
+from cyquest.execution.stored import Stored
+from cyquest.execution.summary import Tally
+from cyquest.execution.tensorboard import TensorBoard
 from cyquest.execution.writer import Writer
 from cyquest.garbage import importing
-from cyquest.search.archive import Archive, recorded
-from cyquest.search.budget import Progress
+from cyquest.search.archive import Archive, column_of, recorded
+from cyquest.search.budget import Budget, Progress
 from cyquest.search.clock import Clock
 from cyquest.search.driver import Driver
 from cyquest.search.search import RunMemory, Search
@@ -28,181 +37,289 @@ from cyquest.search.settings import Settings
 
 # Checkpoints thin out as a run gets longer, so that days of search make few files.
 _FIRST_INTERVAL, _LAST_INTERVAL = 4.0, 60.0
+_REPORT_INTERVAL = 0.2
 
 
-class Runner:
-    """Call `run()` once. With `resume`, it goes on from what the folder holds."""
+def execute(
+    settings: Settings,
+    path: Path,
+    resume: bool = False,
+    quiet: bool = False,
+    in_sweep: bool = False,
+) -> tuple[dict[str, Any], int | None]:
+    """Run to the end, or to a signal. Returns the summary, and that signal's number.
 
-    def __init__(self, settings: Settings, path: Path, display: Display, resume: bool) -> None:
+    Args:
+        resume: Go on from what the folder holds.
+        in_sweep: A lone polytope that fails is noted as one of many would be, and raises no error.
+    """
+    return _Run(settings, RunFolder(path), resume, quiet, in_sweep).run()
+
+
+class _Visit:
+    """The polytope that is being searched."""
+
+    def __init__(self, index: int, earlier: Progress | None) -> None:
+        self.index = index
+        self.progress = earlier or Progress()
+        self.counted = earlier and Tally.of(index, earlier)
+        self.search: Search | None = None
+        self.archive: Archive | None = None
+
+
+class _Run:
+    """One process's part in a run. The main process forks its helpers from itself."""
+
+    def __init__(
+        self, settings: Settings, folder: RunFolder, resume: bool, quiet: bool, in_sweep: bool
+    ) -> None:
         self._settings = settings
-        self._folder = RunFolder(path)
-        self._display = display
+        self._folder = folder
         self._resume = resume
-        self._writer = Writer(self._folder, settings.config, self._summary, resume)
-        self.interrupts = Interrupts()
-        self._total = summary.empty()
-        self._earlier: dict[int, Progress] = {}
-        self._headers: dict[int, dict[str, Any]] = {}
+        self._marks = changes.marks(settings)
+        self._source = settings.polytopes()
+        self._first = list(itertools.islice(self._source, max(2, settings.threads)))
+        self._several = len(self._first) > 1
+        self._goes_past_failures = self._several or in_sweep
+        self._schedule = Schedule(settings, folder)
+        self._helpers = Helpers(_processes(settings, len(self._first)) - 1)
+        self._writer = Writer(folder, settings.config, self._marks, self._summary, resume)
+        self._buffer = Buffer(folder, self._writer.open, self._helpers.lock)
+        self._display = Display(settings, self._helpers.count + 1, quiet)
+        self._board = TensorBoard(folder.path) if settings.tensorboard else None
+        self._interrupts = Interrupts()
+        self._tally = Tally()
         self._memory = RunMemory()
-        self._current: tuple[int, Search, Archive] | None = None
-        self._agent_state: tuple[int, Callable[[], Any]] = (0, dict)
-        self._finished = False
-        self._began = time.monotonic()
+        self._visit: _Visit | None = None
+        self._last_state: tuple[int, Callable[[], Any]] = (0, dict)
+        self._ending: dict[str, Any] = {"stopped_by": None, "complete": False}
+        self._began = self._next_report = time.monotonic()
         self._next_save = self._began + _FIRST_INTERVAL
 
-    def run(self) -> dict[str, Any]:
-        """Search every polytope, and return the summary."""
-        # Threads go to the lanes; a BLAS pool on top of them would only oversubscribe.
-        with self.interrupts, self._writer, threadpool_limits(1), self._display:
+    def run(self) -> tuple[dict[str, Any], int | None]:
+        folder, helpers = self._folder, self._helpers
+        # Threads go to polytopes or lanes; a BLAS pool on top of them would only oversubscribe.
+        with self._interrupts, self._writer, threadpool_limits(1):
             if self._resume:
-                self._earlier, self._headers = self._folder.progress(), self._folder.polytopes()
-                self._memory.resumed = self._folder.checkpoint(None)
-            try:
-                self._each_polytope()
-            except BaseException:
-                # Keep what was found, without letting a full disk hide the first error.
-                if self._writer.has_results:
-                    with contextlib.suppress(UserError):
-                        self._save()
+                changes.check_unchanged(folder, self._settings, self._marks)
+                self._tally = Tally.of_rows(folder.latest("progress"))
+                self._memory.resumed = folder.checkpoint(None)
+            if helpers.count:
+                self._writer.open()
+            # The helpers come first, so that they are forked before any thread is started.
+            with helpers.running(self._help), self._display, self._saving():
+                for round_ in self._schedule:
+                    helpers.begin(round_)
+                    self._search_round(round_)
+                    while helpers.busy:
+                        self._report(wait_for=_REPORT_INTERVAL)
+                        self._save_when_due()
+                    if self._stopping():
+                        break
+            self._conclude()
+        summary = self._summary()
+        self._display.close(summary, folder.path)
+        return summary, self._signal()
+
+    def _help(self) -> None:
+        """All that a helper does. Its tally holds what it has not yet reported."""
+        self._tally, self._display = Tally(), Display(self._settings, 0, quiet=True)
+        self._first = []
+        with self._saving():
+            for round_ in self._helpers.rounds():
+                self._search_round(round_)
+
+    def _search_round(self, round_: Round) -> None:
+        """Search this process's share of the round's polytopes."""
+        stored = Stored(self._folder)
+        # The first round goes on from the polytopes already read, as the input may be a pipe.
+        source = itertools.chain(self._first, self._source) if self._first else None
+        entries, self._first = source or self._settings.polytopes(), []
+        if round_:
+            entries = itertools.islice((e for e in entries if e[0] in round_), len(round_))
+        for index, load in self._helpers.claimed(entries):
+            budget = round_[index] if round_ else self._settings.budget
+            visit = _Visit(index, stored.progress(index))
+            if not budget.adds_nothing(visit.progress):
+                self._visit = visit
+                self._try(visit, load, budget, stored)
+                self._log(visit)
+                self._visit = None
+            if self._stopping():
+                break
+            self._between_batches()
+        self._save()
+        self._report()
+        if self._board:
+            self._board.close()
+
+    def _try(self, visit: _Visit, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
+        progress = visit.progress
+        # It may have been interrupted or killed past a limit, or the limit may be new.
+        progress.stopped_by = budget.reached(progress)
+        if progress.stopped_by:
+            return
+        progress.failure = None
+        try:
+            self._search(visit, load, budget, stored)
+        except UserError as error:
+            if isinstance(error, FatalError) or not self._goes_past_failures:
                 raise
-            self._finished = True
-            self._save()
-        result = self._summary()
-        self._display.close(result, self._folder.path)
-        return result
+            skipped = isinstance(error, Unsuitable)
+            progress.failure = {"index": visit.index, "error": one_line(error), "skipped": skipped}
+            self._display.failure(progress.failure)
 
-    def _each_polytope(self) -> None:
-        source = self._settings.polytopes()
-        first = list(itertools.islice(source, 2))
-        for index, load in itertools.chain(first, source):
-            progress = self._earlier.get(index) or Progress()
-            if self._settings.budget.adds_nothing(progress):
-                pass
-            elif reason := self._settings.budget.reached(progress):
-                # It may have been interrupted or killed past a limit, or the limit may be new.
-                if progress.stopped_by != reason:
-                    progress.stopped_by = reason
-                    self._log(index, progress)
-            else:
-                progress.stopped_by = progress.failure = None
-                try:
-                    self._search(index, load, progress)
-                except UserError as error:
-                    if len(first) == 1 or isinstance(error, FatalError):
-                        raise
-                    skipped = isinstance(error, Unsuitable)
-                    progress.failure = {
-                        "index": index,
-                        "error": one_line(error),
-                        "skipped": skipped,
-                    }
-                    self._display.failure(progress.failure)
-                self._log(index, progress)
-                self._current = None
-            self._earlier.pop(index, None)
-            summary.add(self._total, summary.of(progress))
-            if self.interrupts.received:
-                return
-            self._save_when_due()
-
-    def _search(self, index: int, load: Callable[[], Any], progress: Progress) -> None:
-        settings = self._settings
+    def _search(
+        self, visit: _Visit, load: Callable[[], Any], budget: Budget, stored: Stored
+    ) -> None:
+        """Set the search up on one polytope, and drive the agent until it must stop."""
+        index, progress, settings = visit.index, visit.progress, copy.copy(self._settings)
+        settings.budget = budget
+        if self._helpers.count:
+            settings.threads = 1
         with Clock(progress.seconds).timing("setup"), importing():
-            polytope = load()
-            problem = settings.problem(polytope)
-            self._display.begin(index, problem)
-            sink = partial(self._writer.add, index)
+            problem = settings.problem(load())
+            progress.scope = ", ".join(s.scope for s in problem.spaces.values() if s.scope) or None
+            sink = partial(self._buffer.add, index)
             archive = Archive(problem, progress, sink, settings.keep, settings.up_to_symmetry)
-            resumed = self._introduce(index, problem, archive)
-        saved = self._folder.checkpoint(index) if resumed else {}
+            if header := stored.header(index):
+                changes.check_same_polytope(index, header, problem.polytope)
+                stored.restore(index, archive)
+            else:
+                self._buffer.add_json(index, "polytopes", _header(problem))
+            self._display.begin(index, problem)
+        saved = self._folder.checkpoint(index) if header else {}
         driver = Driver(
-            problem, settings, index, progress, archive, saved, self._memory, self._interrupted
+            problem, settings, index, progress, archive, saved, self._memory, self._stopping
         )
-        self._current = index, driver.search, archive
+        visit.search, visit.archive = driver.search, archive
+        if self._board:
+            self._board.begin(progress)
         # A space with no moves has nothing for an agent to choose.
         agent = partial(settings.agent.run, **settings.agent_params)
-        with contextlib.closing(
-            driver.steps(agent if problem.space.n_moves else exhaustive.run)
-        ) as steps:
+        steps = driver.steps(agent if problem.space.n_moves else exhaustive.run)
+        with contextlib.closing(steps):
             for _ in steps:
-                self._save_when_due()
+                self._between_batches()
 
-    def _introduce(self, index: int, problem: Problem, archive: Archive) -> bool:
-        """Store a new polytope's header, or restore an old one's archive; true for the latter."""
-        description = problem.polytope.describe() if problem.polytope is not None else {}
-        header = self._headers.pop(index, None)
-        if header is None:
-            records = problem.composition.records
-            constants = {
-                name: problem.constant(quantity)
-                for name, quantity in records.items()
-                if not problem.quantity(quantity).spaces
-            }
-            for name, value in constants.items():
-                recorded(name, value)
-            header = {"description": description, "constants": constants}
-            self._writer.add_json(index, "polytopes", header)
-            return False
-        if header["description"].get("vertices") != description.get("vertices"):
-            raise FatalError(f"polytope {index} is not the one that this run began with")
-        keys = ["key0", "key1"]
-        archive.restore(
-            *(
-                tables.read_columns(self._folder.parts(table), names, index)
-                for table, names in [
-                    ("solutions", [*keys, *archive.ranking_columns]),
-                    ("draws", keys),
-                    ("undecided", keys),
-                ]
-            )
-        )
-        return True
+    def _between_batches(self) -> None:
+        if time.monotonic() >= self._next_report:
+            self._report()
+        self._save_when_due()
 
-    def _interrupted(self) -> bool:
-        return self.interrupts.received is not None
+    def _report(self, wait_for: float = 0.0) -> None:
+        """Bring the main process's tally and display up to date."""
+        helpers, self._next_report = self._helpers, time.monotonic() + _REPORT_INTERVAL
+        if self._visit:
+            self._count(self._visit)
+        if helpers.in_helper:
+            helpers.report(self._tally)
+            self._tally = Tally()
+            return
+        self._stopping()
+        for tally in helpers.reports(wait_for):
+            self._tally.add(tally)
+            for failure in filter(None, tally.failed.values()):
+                self._display.failure(failure)
+        if self._tally.searching >= (self._settings.budget.total_seconds or float("inf")):
+            helpers.end_round()
+        self._display.update(self._summary)
+
+    def _count(self, visit: _Visit) -> None:
+        now = Tally.of(visit.index, visit.progress)
+        self._tally.add(now, instead_of=visit.counted)
+        visit.counted = now
 
     def _save_when_due(self) -> None:
-        self._display.update(self._summary)
-        now = time.monotonic()
-        if now >= self._next_save:
+        if (now := time.monotonic()) >= self._next_save:
             self._save()
             wait = min(max(_FIRST_INTERVAL, (now - self._began) / 10), _LAST_INTERVAL)
             self._next_save = now + wait
 
     def _save(self) -> None:
-        if self._current:
-            self._log(self._current[0], self._current[1].progress)
-        index, state = self._agent_state
-        self._writer.save(index, state())
+        """Write the rows, then the agent's state, then the summary."""
+        if self._visit:
+            self._log(self._visit)
+        if not self._helpers.in_helper and (state := self._last_state[1]()):
+            self._buffer.add_checkpoint(self._last_state[0], state, own=False)
+        self._buffer.flush()
+        if not self._helpers.in_helper:
+            self._writer.write_summary()
 
-    def _log(self, index: int, progress: Progress) -> None:
-        if self._current:
-            _, search, archive = self._current
-            archive.log_draws()
-            if search.agent_state:
-                self._agent_state = index, search.agent_state
-            self._display.curves(index, progress)
-        self._writer.add_json(index, "progress", vars(progress))
+    def _log(self, visit: _Visit) -> None:
+        """Hand a polytope's counters, and its agent's state, to the buffer."""
+        index, progress = visit.index, visit.progress
+        if visit.archive:
+            visit.archive.log_draws()
+        if visit.search and (state := visit.search.agent_state):
+            self._last_state = index, state
+            if self._several:
+                # A search for solutions that has had its budget leaves little worth a file.
+                unfinished = progress.stopped_by in (None, "interrupted") or self._schedule.size
+                wanted = (unfinished or self._settings.keep) and not progress.complete
+                self._buffer.add_checkpoint(index, state() if wanted else {}, own=True)
+        if visit.search and self._board:
+            self._board.add(index, progress)
+        self._buffer.add_json(index, "progress", vars(progress))
+        self._count(visit)
+
+    @contextlib.contextmanager
+    def _saving(self) -> Iterator[None]:
+        """Within this context rows reach the disk, even those found just before an error."""
+        with self._buffer:
+            try:
+                yield
+            except BaseException:
+                if self._writer.is_open or self._buffer.has_results:
+                    # A full disk must not hide the first error.
+                    with contextlib.suppress(UserError, OSError):
+                        self._save()
+                raise
+
+    def _conclude(self) -> None:
+        """Write the last summary, which says why the run stopped."""
+        summary = self._tally.summary()
+        complete = summary["complete"] and summary["polytopes"] >= self._schedule.size
+        spent = not complete and self._schedule.spent(summary["evaluations"], self._tally.searching)
+        # A shard may be empty, or all of its polytopes may fail; null would mean a crash.
+        reason = spent or summary["stopped_by"] or "exhausted"
+        if self._signal():
+            reason, complete = "interrupted", False
+        self._ending = {"stopped_by": reason, "complete": complete}
+        if self._several and summary["front"]:
+            self._ending["front"] = fronts.size(self._folder, self._settings.composition)
+        self._writer.open()
+        self._writer.write_summary()
 
     def _summary(self) -> dict[str, Any]:
-        pending = dict(self._earlier)
-        if current := self._current:
-            pending[current[0]] = current[1].progress
-        total = summary.combined(self._total, map(summary.of, pending.values()))
-        if self.interrupts.received or not self._finished:
-            total["stopped_by"] = "interrupted" if self._finished else None
-            total["complete"] = False
-        elif not total["stopped_by"]:
-            # A shard may be empty, or all of its polytopes may fail; null would mean a crash.
-            total["stopped_by"] = "exhausted"
-        return total
+        return self._tally.summary() | self._ending
+
+    def _signal(self) -> int | None:
+        return self._interrupts.received or self._helpers.signal
+
+    def _stopping(self) -> bool:
+        if self._interrupts.received:
+            self._helpers.stop(self._interrupts.received)
+        return self._helpers.stopping
 
 
-def execute(
-    settings: Settings, path: Path, resume: bool = False, quiet: bool = False
-) -> tuple[dict[str, Any], int | None]:
-    """Run to the end, or to a signal. Returns the summary, and that signal's number."""
-    if (path / PLAN).exists():
-        raise UserError(f"{path} holds a sweep; choose another folder, or resume it")
-    runner = Runner(settings, path, Display(settings, path, quiet), resume)
-    return runner.run(), runner.interrupts.received
+def _processes(settings: Settings, polytopes: int) -> int:
+    """How many processes share the polytopes. With one, `threads` go to the lanes of a batch."""
+    sequential = settings.agent.sequential
+    alone = (
+        (sequential and bound(sequential, settings.agent_params)())
+        or not can_reread(settings)
+        or multiprocessing.current_process().daemon  # it may have no children
+    )
+    return 1 if alone else max(1, min(settings.threads, polytopes))
+
+
+def _header(problem: Problem) -> dict[str, Any]:
+    """What is stored once for a polytope: what it is, and the recorded constants."""
+    constants = {}
+    for name, quantity in problem.composition.records.items():
+        if not problem.quantity(quantity).spaces:
+            recorded(name, value := problem.constant(quantity))
+            constants[column_of(name)] = value
+    description = problem.polytope.describe() if problem.polytope is not None else {}
+    return {"description": description, "constants": constants}

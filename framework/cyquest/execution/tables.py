@@ -1,10 +1,11 @@
 """Columns of arrays to and from Parquet."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -32,39 +33,83 @@ def write(file: IO[bytes], chunks: Sequence[Columns]) -> None:
     )
 
 
-def read_columns(
-    paths: Sequence[Path], names: Sequence[str], polytope: int | None = None
-) -> Columns:
+def read_columns(paths: Sequence[Path], names: Sequence[str]) -> Columns:
     """Columns of numbers from several parts, and in `part` the one that each row came from."""
     pieces: dict[str, list[np.ndarray]] = {name: [] for name in [*names, "part"]}
     for number, path in enumerate(paths):
-        with _opened(path) as file:
-            if polytope is not None and not _may_hold(file, polytope):
-                continue
-            # Format 1 has no scores, and no target that would set them apart from the values.
-            stored = {
-                name: name
-                if name in file.schema_arrow.names
-                else name.replace("scores.", "values.", 1)
-                for name in names
-            }
-            table = file.read(list({*stored.values(), "polytope"}), use_threads=False)
-        rows = slice(None) if polytope is None else table["polytope"].to_numpy() == polytope
-        for name in names:
-            pieces[name].append(table[stored[name]].to_numpy()[rows])
-        pieces["part"].append(np.full(table.num_rows, number, np.int32)[rows])
+        table = read_table(path, names)
+        for name, column in arrays(table).items():
+            pieces[name].append(_numbers(column))
+        pieces["part"].append(np.full(table.num_rows, number, np.int32))
     return {name: np.concatenate(p) if p else np.empty(0, np.int64) for name, p in pieces.items()}
 
 
-def read_table(path: Path) -> pa.Table:
+def read_table(path: Path, names: Sequence[str] | None = None) -> pa.Table:
+    """A part, or some of its columns."""
     with _opened(path) as file:
-        return file.read(use_threads=False)
+        if names is None:
+            return file.read(use_threads=False)
+        if missing := [name for name in names if name not in file.schema_arrow.names]:
+            raise DamagedFile(f"{path} lacks the column '{missing[0]}'")
+        return file.read(list(names), use_threads=False)
 
 
-def rows(table: pa.Table) -> Iterator[dict[str, Any]]:
-    """The rows as plain lists and numbers. All at once, they would swamp the garbage collector."""
-    columns = {name: _values(table[name].combine_chunks()) for name in table.column_names}
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+class Layout(NamedTuple):
+    """What a part's footer says: its least and largest polytope, its columns and its size."""
+
+    first: int
+    last: int
+    schema: pa.Schema
+    bytes_a_row: float
+
+
+def layout(path: Path) -> Layout:
+    with _opened(path) as file:
+        groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+        spans = [group.column(0).statistics for group in groups]
+        known = spans and all(span is not None and span.has_min_max for span in spans)
+        first = min(span.min for span in spans) if known else 0
+        last = max(span.max for span in spans) if known else sys.maxsize
+        size = sum(group.total_byte_size for group in groups) / max(1, file.metadata.num_rows)
+        return Layout(first, last, file.schema_arrow, size)
+
+
+def stored_names(path: Path, names: Sequence[str]) -> list[str]:
+    """The columns that stand for `names` in a part. Format 1 has values in place of scores."""
+    if not any(name.startswith("scores.") for name in names):
+        return list(names)
+    present = layout(path).schema.names
+    return [name if name in present else name.replace("scores.", "values.", 1) for name in names]
+
+
+def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    if len(rows) and (np.diff(rows) == 1).all() and len(rows) > table.num_rows // 2:
+        # A short slice would keep the whole table in memory.
+        return table.slice(int(rows[0]), len(rows))
+    return table.take(_wrapped(np.ascontiguousarray(rows)))
+
+
+def cells(column: pa.Array) -> np.ndarray:
+    """A column as an array: of numbers where its rows have one shape, and otherwise of objects."""
+    if pa.types.is_string(column.type):
+        return _objects(map(json.loads, column.to_pylist()))
+    if pa.types.is_binary(column.type):
+        return _unpacked(column)
+    flat, shape = column, [len(column)]
+    while pa.types.is_list(flat.type):
+        offsets = _numbers(flat.offsets)
+        lengths = np.diff(offsets)
+        if not len(flat) or (lengths != lengths[0]).any():
+            return _objects(column.to_pylist())
+        shape.append(lengths[0])
+        flat = flat.values[offsets[0] : offsets[-1]]
+    return _numbers(flat).reshape(shape)
+
+
+def arrays(table: pa.Table) -> dict[str, pa.Array]:
+    """The columns, each in one piece."""
+    pairs = zip(table.column_names, table.columns, strict=True)
+    return {name: c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for name, c in pairs}
 
 
 @contextmanager
@@ -76,33 +121,28 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise DamagedFile(f"{path} cannot be read: {one_line(error)}") from None
 
 
-def _may_hold(file: pq.ParquetFile, polytope: int) -> bool:
-    groups = (file.metadata.row_group(i) for i in range(file.num_row_groups))
-    spans = (group.column(0).statistics for group in groups)
-    return any(span is None or span.min <= polytope <= span.max for span in spans)
-
-
-def _array(arrays: list[np.ndarray]) -> pa.Array:
-    if any(array.dtype.kind not in "biuf" for array in arrays):
+def _array(chunks: list[np.ndarray]) -> pa.Array:
+    kinds = {(array.dtype.kind, array.ndim) for array in chunks}
+    if any(kind not in "biuf" for kind, _ in kinds) or len({ndim for _, ndim in kinds}) > 1:
         # Integers past 64 bits, and ragged or other objects, are kept as JSON text.
-        texts = [to_json(row).encode() for array in arrays for row in array]
+        texts = [to_json(row).encode() for array in chunks for row in array]
         offsets = pa.py_buffer(_offsets(np.array([len(text) for text in texts])))
         return pa.StringArray.from_buffers(len(texts), offsets, pa.py_buffer(b"".join(texts)))
-    if all(array.dtype == np.int16 and array.ndim == 3 for array in arrays):
-        return _packed(arrays)
-    column = _wrapped(np.concatenate([array.ravel() for array in arrays]))
-    shapes = np.array([array.shape for array in arrays])
+    if all(array.dtype == np.int16 and array.ndim == 3 for array in chunks):
+        return _packed(chunks)
+    column = _wrapped(np.concatenate([array.ravel() for array in chunks]))
+    shapes = np.array([array.shape for array in chunks])
     for axis in range(shapes.shape[1] - 1, 0, -1):
         lengths = np.repeat(shapes[:, axis].astype(np.int32), shapes[:, :axis].prod(axis=1))
         column = pa.ListArray.from_arrays(_wrapped(_offsets(lengths)), column)
     return column
 
 
-def _packed(arrays: list[np.ndarray]) -> pa.Array:
+def _packed(chunks: list[np.ndarray]) -> pa.Array:
     """Each matrix as one cell of int16, its width first: nested lists take 40 times as long."""
-    lengths = np.repeat([1 + a.shape[1] * a.shape[2] for a in arrays], [len(a) for a in arrays])
+    lengths = np.repeat([1 + a.shape[1] * a.shape[2] for a in chunks], [len(a) for a in chunks])
     data, first = np.empty(lengths.sum(), "<i2"), 0
-    for array in arrays:
+    for array in chunks:
         n, height, width = array.shape
         cells = data[first : first + n * (1 + height * width)].reshape(n, 1 + height * width)
         cells[:, 0], cells[:, 1:] = width, array.reshape(n, height * width)
@@ -124,21 +164,30 @@ def _wrapped(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
 
 
-def _values(column: pa.Array) -> Iterable[Any]:
-    if pa.types.is_string(column.type):
-        return map(json.loads, column.to_pylist())
-    if pa.types.is_binary(column.type):
-        cells = (np.frombuffer(cell, "<i2") for cell in column.to_pylist())
-        return (cell[1:].reshape(-1, cell[0]).tolist() for cell in cells)
-    flat, shape = column, [len(column)]
-    while pa.types.is_list(flat.type) and len(flat):
-        lengths = np.diff(flat.offsets.to_numpy())
-        if (lengths != lengths[0]).any():
-            break
-        shape.append(lengths[0])
-        flat = flat.flatten()
-    if pa.types.is_list(flat.type):
-        return column.to_pylist()
-    # Rows of one shape convert many times faster through numpy.
-    array = flat.to_numpy(zero_copy_only=False).reshape(shape)
-    return array.tolist() if array.ndim == 1 else (row.tolist() for row in array)
+def _numbers(column: pa.Array) -> np.ndarray:
+    """The inverse of `_wrapped`; `to_numpy` too would import pandas."""
+    data, start = column.buffers()[1] or b"", column.offset
+    if pa.types.is_boolean(column.type):
+        flags = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little").view(bool)
+        return flags[start : start + len(column)]
+    kind = np.dtype(column.type.to_pandas_dtype())
+    return np.frombuffer(data, kind, len(column), start * kind.itemsize)
+
+
+def _unpacked(column: pa.Array) -> np.ndarray:
+    """The inverse of `_packed`."""
+    _, offsets, data = column.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset) // 2
+    numbers, lengths = np.frombuffer(data, "<i2", ends[-1]), np.diff(ends)
+    widths = numbers[ends[:-1]]
+    if len(column) and widths[0] and (lengths == lengths[0]).all() and (widths == widths[0]).all():
+        matrices = numbers[ends[0] :].reshape(len(column), -1)[:, 1:]
+        return matrices.reshape(len(column), (lengths[0] - 1) // widths[0], widths[0])
+    return _objects(
+        numbers[start + 1 : end].reshape(-1, width or 1).tolist()
+        for start, end, width in zip(ends[:-1], ends[1:], widths, strict=True)
+    )
+
+
+def _objects(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(values, object)

@@ -1,85 +1,168 @@
-"""Solutions as text: JSON Lines, CSV, or a Mathematica list of associations."""
+"""Solutions as text: JSON Lines, CSV, or a Mathematica list of associations.
 
-import csv
+Rows are written a block at a time, column by column, and what a block's rows share only once.
+"""
+
 import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import IO, Any
 
+import numpy as np
 from pydantic_core import to_json
 
-from cyquest.results.results import Results
-from cyquest.results.solutions import Solution
+from cyquest.errors import UserError
+from cyquest.results.blocks import Block, Fields, hodge_numbers
+from cyquest.results.solutions import Solutions
+from cyquest.results.text import nested_lists
+from cyquest.search.archive import QUANTITY
 
-_ONLY_INTEGERS = re.compile(r"[-\d,\[\]]*")
+# The kernel is worth loading for an array of this many integers.
+_MANY_INTEGERS = 2000
+_WRITTEN_BYTES = 1 << 18
+_ONLY_INTEGERS = re.compile(rb"[-\d,\[\]]*")
+_NEEDS_QUOTES = re.compile(rb'[,"\r\n]')
 
-
-def export(results: Results, file: IO[str], form: str, limit: int | None, undecided: bool) -> None:
-    table = "undecided" if undecided else "solutions"
-    solutions = itertools.islice(getattr(results, table), limit)
-    if form == "csv":
-        firsts = (first for run in results.runs for first in getattr(run, table)[:1])
-        fields = dict.fromkeys(name for first in firsts for name in _flattened(first))
-        _write_csv(solutions, file, list(fields))
-    elif form == "mathematica":
-        _write_mathematica(solutions, file)
-    else:
-        _write_jsonl(solutions, file)
+Piece = bytes | list[bytes]
+"""Of a line: the same on all of a block's, or one for each."""
 
 
-def _write_jsonl(solutions: Iterable[Solution], file: IO[str]) -> None:
-    file.writelines(_json(dict(solution)) + "\n" for solution in solutions)
+def export(solutions: Solutions, file: IO[str], form: str, limit: int | None = None) -> None:
+    """Write the first `limit` solutions in the format "jsonl", "csv" or "mathematica"."""
+    style = {"jsonl": _Json, "csv": _Csv, "mathematica": _Mathematica}[form](solutions)
+    lines = solutions.converted(np.arange(len(solutions))[:limit], partial(_lines, style))
+    file.write(style.opening.decode())
+    count, skipped = 1, len(style.separator)
+    while text := b"".join(itertools.chain.from_iterable(itertools.islice(lines, count))):
+        file.write(text[skipped:].decode())
+        count, skipped = min(2 * count, 1 + count * _WRITTEN_BYTES // len(text)), 0
+    file.write(style.closing.decode())
 
 
-def _write_csv(solutions: Iterable[Solution], file: IO[str], fields: list[str]) -> None:
+def _lines(style: "_Json", block: Block) -> Iterator[tuple[bytes, ...]]:
+    done, fields = block.in_bulk()
+    n = np.count_nonzero(done)
+    ready = _spread(style.line(fields, block), n) if n else iter(())
+    if n == len(block):
+        return ready
+    others = (
+        next(_spread(style.line(block.finish(solution), block), 1))
+        for solution in block.unfinished(~done)
+    )
+    return (next(ready if flag else others) for flag in done.tolist())
+
+
+def _spread(pieces: Iterable[Piece], n: int) -> Iterator[tuple[bytes, ...]]:
+    """The pieces of each of `n` lines."""
+    columns: list[Any] = []
+    for kind, run in itertools.groupby(pieces, type):
+        alike: list[Any] = list(run)
+        columns += [itertools.repeat(b"".join(alike), n)] if kind is bytes else alike
+    return zip(*columns, strict=True)
+
+
+class _Json:
+    opening = separator = closing = b""
+    brackets = b"[]"
+
+    def __init__(self, solutions: Solutions) -> None:
+        pass
+
+    def line(self, fields: Fields, block: Block) -> Iterator[Piece]:
+        yield from self.mapping(fields, b"{", b":", b",", b"}")
+        yield b"\n"
+
+    def mapping(self, fields: Fields, *signs: bytes) -> Iterator[Piece]:
+        left, colon, comma, right = signs
+        yield left
+        for place, (name, value) in enumerate(fields.items()):
+            yield comma * bool(place) + self.cell(name) + colon
+            nested = name == "values" and isinstance(value, dict)
+            yield from self.mapping(value, *signs) if nested else self.pieces(value)
+        yield right
+
+    def pieces(self, value: Any) -> Iterator[Piece]:
+        if not isinstance(value, np.ndarray):
+            yield self.cell(value)
+        elif value.dtype.kind in "iu" and value.dtype != np.uint64 and value.size > _MANY_INTEGERS:
+            yield from self.integers(value)
+        else:
+            rows = value.tolist() if value.ndim == 1 else (row.tolist() for row in value)
+            yield list(map(self.cell, rows))
+
+    def integers(self, array: np.ndarray) -> Iterator[Piece]:
+        yield nested_lists(array, self.brackets)
+
+    cell = staticmethod(to_json)
+
+
+class _Csv(_Json):
     """A column for each field and for each term's value. Arrays are JSON within their cell."""
-    writer = csv.DictWriter(file, fields, lineterminator="\n")
-    writer.writerow({name: _cell(name) for name in fields})
-    for solution in solutions:
-        writer.writerow({name: _cell(value) for name, value in _flattened(solution).items()})
+
+    def __init__(self, solutions: Solutions) -> None:
+        def names(block: Block) -> Iterator[Fields]:
+            return (_flattened(solution, block) for solution in block.solutions())
+
+        firsts = solutions.converted(solutions.firsts(), names)
+        self._names = dict.fromkeys(name for first in firsts for name in first)
+        self.opening = b",".join(map(self.cell, self._names)) + b"\n"
+
+    def line(self, fields: Fields, block: Block) -> Iterator[Piece]:
+        flat = _flattened(fields, block)
+        if more := flat.keys() - self._names.keys():
+            raise UserError(f"only some solutions have '{min(more)}', so export them as jsonl")
+        for place, name in enumerate(self._names):
+            yield b"," * bool(place)
+            yield from self.pieces(flat.get(name))
+        yield b"\n"
+
+    def integers(self, array: np.ndarray) -> Iterator[Piece]:
+        quote = b'"' * (array[0].size > 1)
+        yield from (quote, *super().integers(array), quote)
+
+    @staticmethod
+    def cell(value: Any) -> bytes:  # type: ignore[override]
+        if isinstance(value, int | float):
+            return str(value).encode()
+        if isinstance(value, str):
+            # A spreadsheet would run such text as a formula.
+            text = b"'" * value.startswith(("=", "+", "-", "@", "\t", "\r")) + value.encode()
+        else:
+            text = b"" if value is None else to_json(value)
+        return b'"%b"' % text.replace(b'"', b'""') if _NEEDS_QUOTES.search(text) else text
 
 
-def _write_mathematica(solutions: Iterable[Solution], file: IO[str]) -> None:
-    separators = itertools.chain(["\n"], itertools.repeat(",\n"))
-    file.write("{")
-    file.writelines(next(separators) + _mathematica(solution) for solution in solutions)
-    file.write("\n}\n")
+class _Mathematica(_Json):
+    opening, separator, closing = b"{", b",", b"\n}\n"
+    brackets = b"{}"
+
+    def line(self, fields: Fields, block: Block) -> Iterator[Piece]:
+        yield self.separator + b"\n"
+        yield from self.mapping(fields, b"<|", b" -> ", b", ", b"|>")
+
+    @classmethod
+    def cell(cls, value: Any) -> bytes:  # type: ignore[override]
+        if isinstance(value, float):
+            special = {"nan": "Indeterminate", "inf": "Infinity", "-inf": "-Infinity"}
+            mantissa, _, exponent = repr(value).partition("e")
+            if exponent:
+                mantissa = f"{mantissa if '.' in mantissa else mantissa + '.'}*^{int(exponent)}"
+            return special.get(mantissa, mantissa).encode()
+        if isinstance(value, list):
+            if _ONLY_INTEGERS.fullmatch(text := to_json(value)):
+                return text.replace(b"[", b"{").replace(b"]", b"}")
+            return b"{%b}" % b",".join(map(cls.cell, value))
+        if isinstance(value, dict):
+            rules = (cls.cell(key) + b" -> " + cls.cell(item) for key, item in value.items())
+            return b"<|%b|>" % b", ".join(rules)
+        if isinstance(value, str):
+            return json.dumps(value, ensure_ascii=False).encode()
+        return b"Null" if value is None else str(value).encode()
 
 
-def _flattened(solution: Solution) -> dict[str, Any]:
-    fields = {name: value for name, value in solution.items() if name != "values"}
-    return fields | {f"values.{name}": value for name, value in solution["values"].items()}
-
-
-def _json(value: Any) -> str:
-    """Several times as fast as the standard library on long lists of integers."""
-    return to_json(value).decode()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-    return _json(value) if isinstance(value, list | dict) else value
-
-
-def _mathematica(value: Any) -> str:
-    if type(value) is int:
-        return str(value)
-    if isinstance(value, dict):
-        rules = (f"{_mathematica(key)} -> {_mathematica(item)}" for key, item in value.items())
-        return f"<|{', '.join(rules)}|>"
-    if isinstance(value, list):
-        if _ONLY_INTEGERS.fullmatch(text := _json(value)):
-            return text.replace("[", "{").replace("]", "}")
-        return f"{{{','.join(map(_mathematica, value))}}}"
-    if isinstance(value, float):
-        special = {"nan": "Indeterminate", "inf": "Infinity", "-inf": "-Infinity"}
-        mantissa, _, exponent = repr(value).partition("e")
-        if exponent:
-            return f"{mantissa if '.' in mantissa else mantissa + '.'}*^{int(exponent)}"
-        return special.get(mantissa, mantissa)
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
-    return "Null" if value is None else str(value)
+def _flattened(fields: Fields, block: Block) -> Fields:
+    flat = {"polytope": block.polytope, **(hodge := hodge_numbers(block.header))}
+    flat |= {QUANTITY * (k in hodge) + k: value for k, value in fields.items() if k != "values"}
+    return flat | {f"values.{name}": value for name, value in fields["values"].items()}

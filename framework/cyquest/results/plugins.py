@@ -11,15 +11,21 @@ from cyquest.core.terms import ActiveTerm
 from cyquest.errors import InvalidSolution, UserError
 from cyquest.execution.folder import RunFolder
 from cyquest.registry import registry
+from cyquest.results.blocks import field_of
+from cyquest.search.settings import PYTHON_TERMS
 
 Record = dict[str, Any]
 Check = Callable[[Record], object]
 
 
 def composition_of(config: Mapping[str, Any]) -> Composition:
-    """A run's spaces, terms and quantities. Its agent and its input files are not needed."""
-    sections = (config[name] for name in ("spaces", "terms", "quantities", "record"))
-    return Composition(registry(), *sections)
+    """A run's spaces, terms and quantities. Its agent and its input files are not needed.
+
+    Terms that were functions of another process are left out.
+    """
+    absent = set(config.get(PYTHON_TERMS, ())) - set(registry().providers("term"))
+    terms = {name: given for name, given in config["terms"].items() if name not in absent}
+    return Composition(registry(), config["spaces"], terms, config["quantities"], config["record"])
 
 
 def recorded_quantities(folder: RunFolder) -> dict[str, Quantity]:
@@ -47,7 +53,6 @@ class Verifiers:
 
     Attributes:
         terms, quantities: The checks, by the name of what they check.
-        unverified: The terms that have no verifier.
     """
 
     def __init__(self, composition: Composition) -> None:
@@ -61,7 +66,6 @@ class Verifiers:
             for name, term in active.items()
             if term.term.verify
         }
-        self.unverified = [name for name in active if name not in self.terms]
         self._windows: dict[str, Check] = {
             f"{name}.window": partial(_check_window, name, term)
             for name, term in active.items()
@@ -72,14 +76,14 @@ class Verifiers:
             if quantity.verify:
                 verify = bound(quantity.verify, whole | composition.params(quantity))
                 own = composition.name_of(quantity)
-                self.quantities[name] = partial(_check_quantity, verify, name, own)
+                self.quantities[name] = partial(_check_quantity, verify, field_of(name), own)
 
-    def of(self, stored: Record) -> Iterator[tuple[str, Check]]:
-        """The checks that apply to a stored row, each with its name."""
+    def of(self, unfinished: Record) -> Iterator[tuple[str, Check]]:
+        """The checks that apply to a solution, each with its name."""
         yield from self.terms.items()
         yield from self._windows.items()
         for name, check in self.quantities.items():
-            if stored.get(name) is not None:
+            if unfinished.get(field_of(name)) is not None:
                 yield name, check
 
 

@@ -14,7 +14,8 @@ from cyquest.core.parameters import bound
 from cyquest.execution import summary
 from cyquest.execution.folder import RunFolder, find_runs, unstarted
 from cyquest.registry import registry
-from cyquest.results.solutions import Solutions, identity
+from cyquest.results.index import Index, identity
+from cyquest.results.solutions import Solutions
 from cyquest.search.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,61 +31,101 @@ class Results:
     """The solutions of one run or several. With an objective, the best come first.
 
     Attributes:
-        summary: As in summary.json, added up over the runs.
-        table: A pandas table with a row for each solution.
         solutions: A sequence of `Solution`, read from disk as needed.
         undecided: The same for the states that a constraint could not decide.
-        runs: The `Results` of each run by itself.
-        config, polytopes, progress: The settings, and for each polytope index its description
-            and its counters and curves. Of a sweep, these are the first run's.
+        config: The settings. Of a sweep these are the first run's, as are `polytopes`, `progress`
+            and the results of the methods that take a polytope's index.
+
+    Example:
+        >>> results = cyquest.run("polytope=ks2", "agent=exhaustive", quiet=True)
+        >>> results.summary["solutions"], results.summary["complete"]
+        (39, True)
+        >>> results.polytopes[results.solutions[0].polytope]["h11"]
+        2
     """
 
     def __init__(self, path: Path, folders: Sequence[RunFolder]) -> None:
         self.path = path
         self._folders = folders
         self.config = folders[0].config
-        self.solutions = Solutions(folders, "solutions")
-        self.undecided = Solutions(folders, "undecided")
+        self._index = index = Index(folders, "solutions")
+        undecided = Index(folders, "undecided")
+        self.solutions = Solutions(index, lambda: index.kept)
+        self.undecided = Solutions(undecided, lambda: undecided.kept)
 
     def __repr__(self) -> str:
         return f"<Results at {self.path}: {self.summary['solutions']:,} solutions>"
 
     @cached_property
+    def front(self) -> Solutions:
+        """The solutions for which no other is at least as good in each objective and better in one.
+
+        The sign of an objective's weight says which way is better. The front is taken over all
+        polytopes and all the runs of a sweep, and `keep` drops nothing from it.
+
+        Example:
+            >>> search = "search=volume", "polytope=ks2", "agent=exhaustive"
+            >>> results = cyquest.run(search, quiet=True)
+            >>> results.front[0] == results.solutions[0]
+            True
+        """
+        return Solutions(self._index, self._index.front.copy)
+
+    @cached_property
     def runs(self) -> list[Results]:
+        """The `Results` of each run by itself."""
         return [Results(folder.path, [folder]) for folder in self._folders]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        parts = [folder.summary for folder in self._folders]
+        """As in summary.json, added up over the runs."""
+        parts, index = [folder.summary for folder in self._folders], self._index
         missing = unstarted(self.path)
         if len(parts) == 1 and parts[0]["stopped_by"] and not missing:
             return parts[0]
         # Runs overlap, and one that was killed has written more than its summary says.
-        total = summary.combined(summary.empty(), parts)
+        total = summary.merged(parts)
         total["solutions"], total["undecided"] = len(self.solutions), len(self.undecided)
         total["found"] = max(total["solutions"], *(part["found"] for part in parts))
+        total["front"] = len(self.front) if len(index.signs) > 1 and index.has_front else 0
+        if not index.same_weights:
+            total |= {"best": self._best_of_each(), "best_fitness": None, "best_polytope": None}
         if missing:
             total["unstarted"], total["complete"] = missing, False
         if len(parts) > 1:
             total["runs"] = len(parts)
-            total["polytopes"] = len(
-                {identity(header) for f in self._folders for header in f.polytopes().values()}
-            )
+            total["polytopes"] = len({identity(h) for own in index.headers for h in own.values()})
         return total
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
-        import pandas as pd
+        """A pandas table with a row for each of `solutions`, in their order.
 
-        table = pd.DataFrame(self.solutions.columns())
-        return table if len(self._folders) > 1 else table.drop(columns="run")
+        Example:
+            >>> table = cyquest.run("polytope=ks1", "agent=exhaustive", quiet=True).table
+            >>> sorted(table["h21"])
+            [21, 101, 103, 145, 149]
+        """
+        return self.solutions.table
+
+    def _best_of_each(self) -> dict[str, float]:
+        """The best value of each objective on which the runs agree."""
+        index, best = self._index, {}
+        for name, sign in index.signs.items() if index.has_front else ():
+            gains = sign * index.scores(index.front, name)
+            if sign and not np.isnan(gains).all():
+                row = next(self.front.stored(np.nanargmax(gains, keepdims=True)))
+                best[name] = row[f"values.{name}"]
+        return best
 
     @cached_property
     def polytopes(self) -> dict[int, dict[str, Any]]:
+        """For each polytope's index, its description: the vertices, Hodge numbers and so on."""
         return {i: header["description"] for i, header in self._folders[0].polytopes().items()}
 
     @cached_property
     def progress(self) -> dict[int, Progress]:
+        """For each polytope's index, its counters and curves."""
         return self._folders[0].progress()
 
     def analysis(self, name: str) -> Analysis:
@@ -98,7 +139,7 @@ class Results:
         return registry().get("analysis", name)(self)
 
     def checkpoint(self, polytope: int) -> dict[str, Any]:
-        """The agent's last state, if it was on this polytope."""
+        """The agent's last state on this polytope, if that has been kept."""
         return self._folders[0].checkpoint(polytope)
 
     def q_values(self, polytope: int) -> Callable[[Batch], np.ndarray] | None:
@@ -115,16 +156,29 @@ class Results:
         config = {**self.config, "polytope": {"vertices": vertices} if vertices else {}}
         if config.get("geometry"):
             config["geometry"] = {"data": self.polytopes[polytope]}
-        return Settings(config, registry())
+        return Settings(config | {"starts": None}, registry())
 
     def problem(self, polytope: int) -> Problem:
-        """The search set up again on one polytope, to compute more about its states."""
+        """The search set up again on one polytope, to compute more about its states.
+
+        Example:
+            >>> results = cyquest.run("polytope=delta2", "agent=exhaustive", quiet=True)
+            >>> batch = results.problem(0).batch([results.solutions.state(0)])
+            >>> batch["regular"].tolist()
+            [True]
+        """
         settings = self.settings(polytope)
         _, load_polytope = next(settings.polytopes())
         return settings.problem(load_polytope())
 
 
 def load(path: str | os.PathLike[str]) -> Results:
-    """Open a run's folder, or a sweep's, whose runs are merged without duplicates."""
+    """Open a run's folder, or a sweep's, whose runs are merged without duplicates.
+
+    Example:
+        >>> path = cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True).path
+        >>> len(cyquest.load(path).solutions)
+        158
+    """
     path = Path(path).expanduser().absolute()
     return Results(path, find_runs(path))

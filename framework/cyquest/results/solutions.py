@@ -1,53 +1,52 @@
-"""The solutions of some runs as one sequence, without duplicates, read from disk as needed."""
+"""The solutions of some runs as one sequence, read from disk as needed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache, partial
-from pathlib import Path
-from typing import Any, overload
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
-from pydantic_core import from_json
+import pyarrow as pa
 
-from cyquest.core.hashes import HashSet, hash_rows
-from cyquest.core.quantities import Quantity
+from cyquest.errors import DamagedFile
 from cyquest.execution import tables
-from cyquest.execution.folder import RunFolder
-from cyquest.files import to_json
-from cyquest.registry import registry
+from cyquest.results import columns
+from cyquest.results.blocks import Block, Solution
+from cyquest.results.index import Index
 from cyquest.results.plugins import recorded_quantities
 from cyquest.search.archive import Columns
 
-_RUN = ".run"
-_INTERNAL = ("key0", "key1", "evaluation", "state", _RUN)
-# Solutions are turned into lists a few at a time, but fetched from each part in bulk.
-_CONVERTED, _FETCHED = 512, 65_536
+if TYPE_CHECKING:
+    import pandas as pd
 
+T = TypeVar("T")
 
-class Solution(dict[str, Any]):
-    """An exported solution. Its fields are attributes too, and `to_cytools()` converts it."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self:
-            return self[name]
-        if name.startswith("to_") and name[3:] in registry().providers("converter"):
-            return partial(registry().get("converter", name[3:]), self)
-        raise AttributeError(f"this solution has no '{name}'; it has {', '.join(self)}")
+# Rows are fetched from the parts in bulk, and then converted a block at a time.
+_FETCHED_BYTES, _BLOCK_BYTES = 64 << 20, 1 << 20
 
 
 class Solutions(Sequence[Solution]):
-    def __init__(self, folders: Sequence[RunFolder], table: str) -> None:
-        self._folders = folders
-        self._table = table
+    """A list of `Solution` that is read from disk as needed, such as `results.solutions`.
+
+    Example:
+        >>> solutions = cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True).solutions
+        >>> len(solutions), len(solutions[-3:]), len(solutions.table)
+        (158, 3, 158)
+    """
+
+    def __init__(self, index: Index, rows: Callable[[], Columns]) -> None:
+        self._index = index
+        self._listed = rows
         self._read = lru_cache(2)(tables.read_table)
-        self._constants = lru_cache(64)(self._constants_as_json)
+        self._quantities = cache(lambda run: recorded_quantities(index.folders[run]))
 
     def __len__(self) -> int:
-        return len(self._index["row"])
+        return len(self._listed()["row"])
 
     def __iter__(self) -> Iterator[Solution]:
-        return map(self.finished, self.stored(np.arange(len(self))))
+        return self.converted(np.arange(len(self)), Block.solutions)
 
     @overload
     def __getitem__(self, where: int) -> Solution: ...
@@ -55,155 +54,75 @@ class Solutions(Sequence[Solution]):
     def __getitem__(self, where: slice) -> list[Solution]: ...
     def __getitem__(self, where: int | slice) -> Any:
         positions = np.atleast_1d(range(len(self))[where]).astype(np.int64)
-        solutions = [self.finished(stored) for stored in self.stored(positions)]
+        solutions = list(self.converted(positions, Block.solutions))
         return solutions if isinstance(where, slice) else solutions[0]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A pandas table with a row for each solution, and its numbers as columns."""
+        import pandas as pd
+
+        return pd.DataFrame(columns.scalars(self._index, self._listed()))
 
     def state(self, position: int) -> np.ndarray:
         """A solution's slots, for `Results.problem(...).batch`."""
         row = next(self.stored(np.array([position])))
         return np.array(row["state"], np.int32)
 
-    def repeated(self) -> int:
-        """How many rows have the key of an earlier one, which only damage can cause."""
-        _, new = HashSet().add(_hashes(self._index["polytope"], self._index))
-        return int(np.count_nonzero(~new))
-
-    def columns(self) -> Columns:
-        """The numbers that there is one of for each solution."""
-        index = self._index
-        columns = {name: index[name] for name in ("run", "polytope", "fitness", "draws")}
-        for part, (run, path) in enumerate(self._parts):
-            here = np.flatnonzero(index["part"] == part)
-            terms = self._folders[run].config["terms"]
-            names = {"evaluation": "evaluation"} | {name: f"values.{name}" for name in terms}
-            stored = tables.read_columns([path], list(names.values()))
-            for name, column in names.items():
-                blank = np.zeros(len(self), np.int64) if name == "evaluation" else np.nan
-                if name not in columns:
-                    columns[name] = np.full(len(self), blank)
-                columns[name][here] = stored[column][index["row"][here]]
-        return columns
-
     def stored(self, positions: np.ndarray) -> Iterator[dict[str, Any]]:
         """Rows as they are on disk, with their polytope's constants and their draws."""
-        index = self._index
-        for first in range(0, len(positions), _FETCHED):
-            wanted = positions[first : first + _FETCHED]
-            parts, rows = index["part"][wanted], index["row"][wanted]
-            streams = {
-                part: _converted(self._read(self._parts[part][1]).take(rows[parts == part]))
-                for part in np.unique(parts).tolist()
+        return self.converted(positions, Block.stored)
+
+    def firsts(self) -> np.ndarray:
+        """The position of each run's first solution."""
+        return np.sort(np.unique(self._listed()["run"], return_index=True)[1])
+
+    def converted(
+        self, positions: np.ndarray, convert: Callable[[Block], Iterable[T]]
+    ) -> Iterator[T]:
+        """What `convert` makes of the rows at `positions`, in that order.
+
+        `convert` takes a block, and gives an item for each of its rows.
+        """
+        rows = self._listed()
+        parts = np.unique(rows["part"][positions]).tolist()
+        size = max((tables.layout(self._index.parts[p][1]).bytes_a_row for p in parts), default=1)
+        fetched, block = (max(1, int(most / size)) for most in (_FETCHED_BYTES, _BLOCK_BYTES))
+        for first in range(0, len(positions), fetched):
+            wanted = {name: column[positions[first:][:fetched]] for name, column in rows.items()}
+            order = np.lexsort((wanted["polytope"], wanted["part"]))
+            streams, sources = [], np.empty(len(order), np.int64)
+            for in_part in _runs_of_equals(order, wanted["part"]):
+                run, path = self._index.parts[wanted["part"][in_part[0]]]
+                arrays = tables.arrays(tables.take(self._read(path), wanted["row"][in_part]))
+                owners, draws = wanted["polytope"][in_part], wanted["draws"][in_part]
+                for own in _runs_of_equals(np.arange(len(in_part)), owners):
+                    sources[in_part[own]] = len(streams)
+                    blocks = self._blocks(run, int(owners[own[0]]), arrays, draws, own, block)
+                    streams.append(itertools.chain.from_iterable(map(convert, blocks)))
+            yield from map(next, map(streams.__getitem__, sources.tolist()))
+
+    def _blocks(
+        self,
+        run: int,
+        polytope: int,
+        arrays: dict[str, pa.Array],
+        draws: np.ndarray,
+        rows: np.ndarray,
+        size: int,
+    ) -> Iterator[Block]:
+        """The blocks of a run of `rows` in `arrays`."""
+        if (header := self._index.headers[run].get(polytope)) is None:
+            path = self._index.folders[run].path
+            raise DamagedFile(f"{path} has lost the description of polytope {polytope}")
+        for start in range(rows[0], rows[-1] + 1, size):
+            some = slice(start, min(start + size, rows[-1] + 1))
+            cells = {
+                name: tables.cells(a[some]) for name, a in arrays.items() if name != "polytope"
             }
-            for part, draws in zip(parts.tolist(), index["draws"][wanted].tolist(), strict=True):
-                run, row = self._parts[part][0], next(streams[part])
-                # Through text, since each solution must have lists of its own.
-                constants = from_json(self._constants(run, row["polytope"]))
-                yield {"polytope": 0, **constants, **row, "draws": draws, _RUN: run}
-
-    def finished(self, row: dict[str, Any]) -> Solution:
-        """The exported form of a stored row."""
-        solution, values = Solution(), {}
-        for name, value in row.items():
-            if name.startswith("values."):
-                values[name.removeprefix("values.")] = value if value == value else None
-            elif name not in _INTERNAL and not name.startswith("scores."):
-                solution[name] = value
-        solution["values"] = values
-        quantities = self._quantities[row[_RUN]]
-        for name in list(solution):
-            defined = name in quantities and solution.get(name) is not None
-            if defined and (finish := quantities[name].finish):
-                finish(solution)
-        return solution
-
-    @cached_property
-    def _quantities(self) -> list[dict[str, Quantity]]:
-        return [recorded_quantities(folder) for folder in self._folders]
-
-    def _constants_as_json(self, run: int, polytope: int) -> str:
-        return to_json(self._headers[run][polytope]["constants"])
-
-    @cached_property
-    def _parts(self) -> list[tuple[int, Path]]:
-        return [(run, p) for run, f in enumerate(self._folders) for p in f.parts(self._table)]
-
-    @cached_property
-    def _headers(self) -> list[dict[int, dict[str, Any]]]:
-        # Headers are written first, so a live run has one for each part listed before now.
-        _ = self._parts
-        return [folder.polytopes() for folder in self._folders]
-
-    @cached_property
-    def _index(self) -> Columns:
-        """Where each solution is, without duplicates and in the order in which they are given."""
-        pieces = [self._index_of(run) for run in range(len(self._folders))]
-        index = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        ranked = any(folder.config["keep"] or _ranked(folder) for folder in self._folders)
-        # Before merging, so that of a solution's copies the fittest stays, as in the summary.
-        order = np.argsort(-index["fitness"], kind="stable") if ranked else slice(None)
-        index = {name: column[order] for name, column in index.items()}
-        if len(pieces) > 1:
-            known: dict[str, int] = {}
-            places = np.concatenate(
-                [
-                    _mapped(
-                        piece["polytope"],
-                        {i: known.setdefault(identity(h), len(known)) for i, h in headers.items()},
-                    )
-                    for piece, headers in zip(pieces, self._headers, strict=True)
-                ]
-            )
-            numbers, new = HashSet().add(_hashes(places[order], index))
-            draws = np.bincount(numbers, index["draws"]).astype(np.int64)
-            index = {name: column[new] for name, column in index.items()} | {"draws": draws}
-        return index
-
-    def _index_of(self, run: int) -> Columns:
-        folder = self._folders[run]
-        own = [part for part, (owner, _) in enumerate(self._parts) if owner == run]
-        keys = ["polytope", "key0", "key1"]
-        index = tables.read_columns([self._parts[part][1] for part in own], [*keys, "fitness"])
-        n = len(index["part"])
-        index["key0"], index["key1"] = (index[key].view(np.int64) for key in keys[1:])
-        index["row"] = np.arange(n) - np.searchsorted(index["part"], index["part"])
-        index["part"] += own[0] if own else 0
-        index["run"], index["draws"] = np.full(n, run, np.int32), np.ones(n, np.int64)
-        if self._table == "undecided":
-            return index
-        if n and (logs := folder.parts("draws")):
-            log, seen = tables.read_columns(logs, [*keys, "draws"]), HashSet()
-            own_numbers, _ = seen.add(_hashes(index["polytope"], index))
-            numbers, _ = seen.add(_hashes(log["polytope"], log))
-            extra = np.bincount(numbers, log["draws"], len(seen))
-            index["draws"] += extra[own_numbers].astype(np.int64)
-        if keep := folder.config["keep"]:
-            # Solutions are never taken off the disk, so it also has those since overtaken.
-            order = np.lexsort((-index["fitness"], index["polytope"]))
-            polytopes = index["polytope"][order]
-            best = np.sort(order[np.arange(n) - np.searchsorted(polytopes, polytopes) < keep])
-            index = {name: column[best] for name, column in index.items()}
-        return index
+            yield Block(polytope, header, cells | {"draws": draws[some]}, self._quantities(run))
 
 
-def _ranked(folder: RunFolder) -> bool:
-    return bool(folder.summary["best"])
-
-
-def _converted(table: Any) -> Iterator[dict[str, Any]]:
-    for first in range(0, table.num_rows, _CONVERTED):
-        yield from tables.rows(table.slice(first, _CONVERTED))
-
-
-def identity(header: dict[str, Any]) -> str:
-    """The same for two runs exactly when equal keys mean equal solutions."""
-    return to_json([sorted(header["description"].get("vertices", [])), header["constants"]])
-
-
-def _mapped(values: np.ndarray, mapping: dict[int, int]) -> np.ndarray:
-    distinct, inverse = np.unique(values, return_inverse=True)
-    return np.array([mapping[value] for value in distinct.tolist()], np.int64)[inverse]
-
-
-def _hashes(places: np.ndarray, columns: Columns) -> np.ndarray:
-    keys = (columns[key].view(np.int64) for key in ("key0", "key1"))
-    return hash_rows(np.column_stack([places, *keys]))
+def _runs_of_equals(places: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    """`places`, split wherever the value at them changes."""
+    return np.split(places, np.flatnonzero(np.diff(values[places])) + 1)

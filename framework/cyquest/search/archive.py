@@ -18,6 +18,10 @@ from cyquest.search.pareto import Front
 Columns = dict[str, np.ndarray]
 Sink = Callable[[str, Columns], None]
 
+OWN_COLUMNS = ("polytope", "key0", "key1", "evaluation", "fitness", "state", "draws", "values")
+QUANTITY = "quantities."
+"""The prefix of a recorded quantity whose name is taken."""
+
 
 class Archive:
     """Passes new solutions to `sink`, and holds only their hashes.
@@ -45,23 +49,23 @@ class Archive:
         composition = problem.composition
         self._signs = {name: np.sign(problem.terms[name].weight) for name in composition.optimised}
         self._front = Front(len(self._signs)) if len(self._signs) > 1 else None
-        # A sweep's jobs may weight any of these, and their fronts are merged by the scores.
-        self._scored = composition.objectives if len(composition.objectives) > 1 else []
         self._pace = Pace()
 
     @property
     def ranking_columns(self) -> list[str]:
         """The columns of the stored solutions that `restore` needs, besides the keys."""
         values = [f"values.{name}" for name in self._problem.composition.objectives]
-        return ["fitness", "evaluation", *values, *(f"scores.{name}" for name in self._scored)]
+        scores = [f"scores.{name}" for name in self._signs if self._front is not None]
+        return ["fitness", "evaluation", *values, *scores]
 
     def restore(self, solutions: Columns, draws: Columns, undecided: Columns) -> None:
-        """Take up what an earlier process wrote, which may be ahead of its last counters."""
+        """Take up what was written earlier, which may be ahead of the last counters."""
         self._seen.add(_hashes(solutions))
         self._seen.add(_hashes(draws))
         self._undecided.add(_hashes(undecided))
         progress, fitness = self._progress, solutions["fitness"]
         progress.found, progress.undecided = len(self._seen), len(self._undecided)
+        progress.draws = len(fitness) + int(draws["draws"].sum())
         progress.solutions = min(len(fitness), self._keep or len(fitness))
         progress.evaluations = int(solutions["evaluation"].max(initial=progress.evaluations))
         self._rank(solutions)
@@ -176,12 +180,19 @@ class Archive:
         problem = self._problem
         columns = {"fitness": problem.fitness(batch)[0]}
         columns |= {f"values.{name}": batch.value(name) for name in problem.composition.named}
-        columns |= {f"scores.{name}": batch.score(name) for name in self._scored}
+        # Even at weight 0, since another job of a sweep may weight it, and fronts are merged.
+        columns |= {f"scores.{name}": batch.score(name) for name in problem.composition.objectives}
         columns["state"] = batch.states
         for name, quantity in problem.composition.records.items():
             if problem.quantity(quantity).spaces:
-                columns[name] = _column(name, quantity, batch)
+                columns[column_of(name)] = _column(name, quantity, batch)
         return columns
+
+
+def column_of(quantity: str) -> str:
+    """The column in which a recorded quantity is stored."""
+    taken = quantity in OWN_COLUMNS or quantity.startswith(("values.", "scores.", QUANTITY))
+    return QUANTITY + quantity if taken else quantity
 
 
 def _length(pieces: list[Columns]) -> int:

@@ -27,6 +27,8 @@ class Progress:
     )
     stopped_by: str | None = None
     complete: bool = False
+    scope: str | None = None
+    """The bound that `complete` holds for, where the settings cut a space short."""
     best_fitness: float | None = None
     best: dict[str, float | None] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
@@ -50,12 +52,24 @@ class Progress:
 
 @dataclass(frozen=True)
 class Budget:
-    """Limits for each polytope. Set-up and compilation do not count towards `seconds`."""
+    """Limits for each polytope, and totals that all of them share.
+
+    Set-up and compilation do not count as seconds. A run turns the totals into limits for each
+    polytope, so an agent need not look at them.
+    """
 
     seconds: PositiveFloat | None = None
     evaluations: PositiveInt | None = None
     solutions: PositiveInt | None = None
     patience: PositiveInt | None = None
+    total_seconds: PositiveFloat | None = None
+    total_evaluations: PositiveInt | None = None
+
+    @property
+    def totals(self) -> dict[str, float]:
+        """The totals that are set, each by the name of its limit for one polytope."""
+        totals = {"evaluations": self.total_evaluations, "seconds": self.total_seconds}
+        return {name: total for name, total in totals.items() if total}
 
     @property
     def unlimited(self) -> bool:
@@ -75,6 +89,8 @@ class Budget:
         return self.seconds is not None and progress.searching >= self.seconds
 
     def adds_nothing(self, progress: Progress) -> bool:
-        """Whether a search that ran out of things to try would do so again under this budget."""
-        same = progress.budget == asdict(self)
-        return progress.stopped_by == "exhausted" and (progress.complete or same)
+        """Whether a search would stop at once under this budget, for the reason that it did."""
+        if progress.stopped_by == "exhausted":
+            # Unless it is complete that was a guess, and another budget asks for another try.
+            return progress.complete or progress.budget == asdict(self)
+        return progress.stopped_by is not None and progress.stopped_by == self.reached(progress)

@@ -12,9 +12,11 @@ import jinja2
 from matplotlib.figure import Figure
 
 from cyquest.errors import UserError, blame
+from cyquest.execution.folder import RunFolder
 from cyquest.files import atomically, to_yaml
 from cyquest.registry import registry
-from cyquest.results.report import comparisons
+from cyquest.results.index import Index
+from cyquest.results.report import comparisons, values
 from cyquest.results.results import Results, load
 
 
@@ -25,6 +27,7 @@ def write_report(paths: Sequence[Path], output: Path | None = None) -> Path:
         raise UserError(f"{output} would be an HTML page; give it a name that ends in .html")
     loaded = [load(path) for path in paths]
     runs = list({run.path.resolve(): run for results in loaded for run in results.runs}.values())
+    merged = Results(paths[0], [RunFolder(run.path) for run in runs])
     varied = comparisons.varied_settings(runs)
     template = files(__name__).joinpath("page.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True).render(
@@ -34,7 +37,7 @@ def write_report(paths: Sequence[Path], output: Path | None = None) -> Path:
         objectives=list(dict.fromkeys(name for run in runs for name in run.summary["best"])),
         overall=[
             {"image": _image(figure), "caption": caption}
-            for caption, figure in comparisons.figures(runs)
+            for caption, figure in (*values.figures(merged), *comparisons.figures(runs))
         ],
         details=[
             {"run": run, "config": to_yaml(run.config), "figures": list(_plugin_figures(run))}
@@ -47,12 +50,15 @@ def write_report(paths: Sequence[Path], output: Path | None = None) -> Path:
 
 
 def _best_of_each_search(runs: list[Results]) -> list[Results]:
-    def merit(run: Results) -> tuple[float, int]:
-        fitness = run.summary["best_fitness"]
-        return -float("inf") if fitness is None else fitness, run.summary["solutions"]
-
-    searches = dict.fromkeys(run.config["search"] for run in runs)
-    return [max((r for r in runs if r.config["search"] == s), key=merit) for s in searches]
+    """For each search, the run with the first of its merged solutions, or with the most."""
+    chosen = []
+    for search in dict.fromkeys(run.config["search"] for run in runs):
+        own = [run for run in runs if run.config["search"] == search]
+        best = max(own, key=lambda run: run.summary["solutions"])
+        if len(own) > 1 and best.summary["best"]:
+            best = own[Index([RunFolder(run.path) for run in own], "solutions").kept["run"][0]]
+        chosen.append(best)
+    return chosen
 
 
 def _plugin_figures(run: Results) -> Iterator[dict[str, Any]]:

@@ -10,9 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cyquest.results.report.drawing import panels, plain, with_legend
 from cyquest.results.results import Results
-
-_MOST_LABELS = 12
 
 
 def figures(runs: Sequence[Results]) -> Iterator[tuple[str, Figure]]:
@@ -32,25 +31,25 @@ def figures(runs: Sequence[Results]) -> Iterator[tuple[str, Figure]]:
                 marker = "o" if len(points) < 3 else None
                 x, y = zip(*points, strict=True)
                 axes.plot(x, y, color=colours[label], label=label, marker=marker, alpha=0.8)
-        axes.set(xlabel="evaluations, training included", ylabel=_text(name))
+        axes.set(xlabel="evaluations, training included", ylabel=plain(name))
 
-    figure, (axes,) = _panels(1)
+    figure, (axes,) = panels(1)
     curves(axes, lambda point: point["found"], "distinct solutions")
-    yield "Solutions found. Each line is a run.", _with_legend(figure)
+    yield "Solutions found. Each line is a run.", with_legend(figure)
 
     if any(run.summary["best"] for run in runs):
-        figure, (axes,) = _panels(1)
+        figure, (axes,) = panels(1)
         curves(axes, lambda point: point["best_fitness"], "best fitness")
         axes.set_xscale("log")
-        yield "The best solution so far. Each line is a run.", _with_legend(figure)
+        yield "The best solution so far. Each line is a run.", with_legend(figure)
 
     terms = dict.fromkeys(t for history in histories for point in history for t in point["scores"])
     if terms:
-        figure, panels = _panels(len(terms))
-        for axes, term in zip(panels, terms, strict=True):
+        figure, each = panels(len(terms))
+        for axes, term in zip(each, terms, strict=True):
             curves(axes, lambda point, term=term: point["scores"].get(term), term)
             axes.set_xscale("log")
-        yield "Learning: each term's mean score on the states visited.", _with_legend(figure)
+        yield "Learning: each term's mean score on the states visited.", with_legend(figure)
 
     for key in varied[0]:
         if re.fullmatch(r"terms\..*\.weight", key):
@@ -80,8 +79,8 @@ def _against_weight(runs: Sequence[Results], varied: list[dict[str, Any]], key: 
     objectives = dict.fromkeys(name for run in runs for name in run.summary["best"])
     measures = {f"best {n}": [run.summary["best"].get(n) for run in runs] for n in objectives}
     measures["distinct solutions found"] = [run.summary["found"] for run in runs]
-    figure, panels = _panels(len(measures))
-    for axes, (name, values) in zip(panels, measures.items(), strict=True):
+    figure, each = panels(len(measures))
+    for axes, (name, values) in zip(each, measures.items(), strict=True):
         lines: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
         for settings, value in zip(varied, values, strict=True):
             if value is not None and settings[key] is not None:
@@ -93,8 +92,8 @@ def _against_weight(runs: Sequence[Results], varied: list[dict[str, Any]], key: 
             axes.fill_between(weights, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
             for weight, seeds in by_weight.items():
                 axes.plot([weight] * len(seeds), seeds, ".", color=line.get_color(), alpha=0.5)
-        axes.set(xlabel=_text(key), ylabel=_text(name))
-    return _with_legend(figure)
+        axes.set(xlabel=plain(key), ylabel=plain(name))
+    return with_legend(figure)
 
 
 def _history(run: Results) -> list[dict[str, Any]]:
@@ -121,29 +120,4 @@ def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 def _label(settings: Mapping[str, Any], *without: str) -> str:
     shown = (f"{k}={v}" for k, v in settings.items() if k not in without and v is not None)
-    return _text(" ".join(shown))[:90]
-
-
-def _text(text: str) -> str:
-    return text.replace("$", r"\$")
-
-
-def _panels(n: int) -> tuple[Figure, list[Axes]]:
-    columns = min(n, 3)
-    rows = -(-n // columns)
-    figure = Figure(figsize=(max(6.4, 3.6 * columns), 3.6 * rows), layout="constrained")
-    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
-    for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure, panels
-
-
-def _with_legend(figure: Figure) -> Figure:
-    lines = {
-        label: line
-        for axes in figure.axes
-        for line, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if 0 < len(lines) <= _MOST_LABELS:
-        figure.legend(lines.values(), lines, loc="upper center", bbox_to_anchor=(0.5, 0))
-    return figure
+    return plain(" ".join(shown))[:90]
