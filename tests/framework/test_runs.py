@@ -239,3 +239,18 @@ def test_the_callers_garbage_collector_is_left_as_it_was(toy):
     with pytest.raises(cyquest.UserError):
         cyquest.run(LIST, "nonsense=1")
     assert (gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()) == before
+
+
+def test_compilation_shows_its_progress(add, cli, monkeypatch):
+    from numba import njit
+
+    monkeypatch.setattr("cyquest.execution.compilation._PATIENCE", 0)
+    cyquest.run(LIST)
+
+    @njit
+    def doubled(number):
+        return 2 * number
+
+    add(terms={"twice": cyquest.objective(lambda state: doubled(state["digits"][0]))})
+    assert "Compiling, which is done once: kernel 1 (" in cli("run", *LIST, "+terms=twice").out
+    assert "Compiling" not in cli("run", *LIST, "+terms=twice").out

@@ -62,7 +62,7 @@ class _Visit:
     def __init__(self, index: int, earlier: Progress | None) -> None:
         self.index = index
         self.progress = earlier or Progress()
-        self.counted = earlier and Tally.of(index, earlier)
+        self.counted = Tally.of(index, earlier) if earlier else None
         self.search: Search | None = None
         self.archive: Archive | None = None
 
@@ -307,7 +307,7 @@ def _processes(settings: Settings, polytopes: int) -> int:
     """How many processes share the polytopes. With one, `threads` go to the lanes of a batch."""
     sequential = settings.agent.sequential
     alone = (
-        (sequential and bound(sequential, settings.agent_params)())
+        (sequential and bound(sequential, settings.agent_params)(settings.composition))
         or not can_reread(settings)
         or multiprocessing.current_process().daemon  # it may have no children
     )

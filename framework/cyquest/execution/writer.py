@@ -68,7 +68,9 @@ class Writer:
         self._write("config.yaml", to_yaml(self._config))
         # Readers trust a final summary, so it must stop being one before it is outgrown.
         self.write_summary()
-        earlier = self._folder.manifest if self._resume else {"versions": _versions()}
+        earlier: dict[str, Any] = (
+            self._folder.manifest if self._resume else {"versions": _versions()}
+        )
         if (first := earlier.get("format", FORMAT)) < FORMAT:
             earlier["first_format"] = first
         # Last, since this file is what makes the folder a run.

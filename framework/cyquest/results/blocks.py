@@ -86,7 +86,7 @@ class Block:
 
     def solutions(self) -> Iterator[Solution]:
         done, fields = self.in_bulk()
-        ready = map(Solution, _rows(fields, np.count_nonzero(done)))
+        ready = map(Solution, _rows(fields, int(done.sum())))
         others = map(self.finish, self.unfinished(~done))
         return (next(ready if flag else others) for flag in done.tolist())
 
@@ -98,8 +98,7 @@ class Block:
         fields, values = {}, {}
         for name, value in self._stored.items():
             if name.startswith("values."):
-                undefined = np.isnan(value)
-                values[name[7:]] = np.where(undefined, None, value) if undefined.any() else value  # type: ignore[call-overload]
+                values[name.removeprefix("values.")] = _with_nulls(value)
             elif name not in _INTERNAL and not name.startswith("scores."):
                 own = name.removeprefix(QUANTITY)
                 fields[own if own in _INTERNAL else name] = value
@@ -123,6 +122,11 @@ def selected(fields: Fields, rows: Any) -> Fields:
         return value[rows] if isinstance(value, np.ndarray) else value
 
     return {name: part(name, value) for name, value in fields.items()}
+
+
+def _with_nulls(numbers: np.ndarray) -> np.ndarray:
+    undefined = np.isnan(numbers)
+    return np.where(undefined, np.array(None), numbers) if undefined.any() else numbers
 
 
 def _rows(fields: Fields, n: int) -> Iterator[dict[str, Any]]:

@@ -43,7 +43,7 @@ def export(solutions: Solutions, file: IO[str], form: str, limit: int | None = N
 
 def _lines(style: "_Json", block: Block) -> Iterator[tuple[bytes, ...]]:
     done, fields = block.in_bulk()
-    n = np.count_nonzero(done)
+    n = int(done.sum())
     ready = _spread(style.line(fields, block), n) if n else iter(())
     if n == len(block):
         return ready

@@ -171,7 +171,8 @@ class Index:
         usual: dict[str, float] = {}
         for terms in objectives:
             usual = {name: t["weight"] for name, t in terms.items() if t["weight"]} | usual
-        groups, signs = defaultdict(list), {}
+        groups = defaultdict(list)
+        signs: dict[str, dict[str, float]] = {}
         for run, terms in enumerate(objectives):
             own = {
                 n: float(np.sign(t["weight"] or usual[n])) for n, t in terms.items() if n in usual

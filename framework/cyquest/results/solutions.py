@@ -91,7 +91,8 @@ class Solutions(Sequence[Solution]):
         for first in range(0, len(positions), fetched):
             wanted = {name: column[positions[first:][:fetched]] for name, column in rows.items()}
             order = np.lexsort((wanted["polytope"], wanted["part"]))
-            streams, sources = [], np.empty(len(order), np.int64)
+            streams: list[Iterator[T]] = []
+            sources = np.empty(len(order), np.int64)
             for in_part in _runs_of_equals(order, wanted["part"]):
                 run, path = self._index.parts[wanted["part"][in_part[0]]]
                 arrays = tables.arrays(tables.take(self._read(path), wanted["row"][in_part]))

@@ -26,7 +26,7 @@ from cyquest.results.results import Results
 from cyquest.results.solutions import Solutions
 from cyquest.search.archive import column_of
 
-Fault = tuple[int, str, str]
+Fault = tuple[int | np.integer, str, str]
 """A row of a block, the check that it fails, and how."""
 
 
