@@ -87,7 +87,7 @@ def on_the_ladder(budget: int, each: int) -> None:
 
 def the_least(budget: int) -> None:
     print(f"\nThe least log10 volume in {budget:,} evaluations, as a median over the seeds.\n")
-    agents = (*RIVALS, "dqn", "dqn agent.drift=0.3 agent.temperature=0.1")
+    agents = (*RIVALS, "dqn")
     print_header("h11, h21", *agents)
     for h11 in (30, 60, 100):
         polytope, cells = polytopes(h11, favorable=True)[0], []

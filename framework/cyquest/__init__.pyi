@@ -1,3 +1,4 @@
+from .agents.dqn.model import MaskedDQN as MaskedDQN
 from .api import make_env as make_env
 from .api import make_problem as make_problem
 from .api import make_vec_env as make_vec_env

@@ -10,8 +10,7 @@ from stable_baselines3 import DQN
 import cyquest
 from cyquest.agents.dqn.kernels import best_moves
 from cyquest.agents.dqn.model import MaskedDQN
-from cyquest.agents.dqn.options import Options
-from cyquest.agents.dqn.policy import Policy, new_layers, read_policy
+from cyquest.agents.dqn.policy import Policy, read_policy
 from cyquest.agents.dqn.shortlists import Shortlists, Transitions
 
 LONG = "search=toy spaces.digits.length=12 spaces.digits.base=9"
@@ -103,7 +102,7 @@ def test_a_term_without_features_is_learnt_beside_one_with_them(terms):
     assert (gains > 0).mean() > 0.8
 
 
-@pytest.mark.parametrize("mode", ["agent.frontier=0", "agent.frontier=16"])
+@pytest.mark.parametrize("mode", ["", "+terms=staircase agent.policy=null"])
 def test_the_seed_decides_everything_and_the_caller_is_left_alone(toy, mode):
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
@@ -156,7 +155,7 @@ def test_a_saved_policy_suits_another_size_and_more_terms(terms):
     )
     # The new space comes with columns of its own, and shifts the others.
     other = "search=toy ~terms.digit_sum +spaces=dial +terms=hinted spaces.digits.length=20"
-    frozen = f"{other} agent.replay_ratio=0 agent.context=true budget.evaluations=4000"
+    frozen = f"{other} agent.replay_ratio=0 budget.evaluations=4000"
     assert cost(f"{frozen} agent.policy=mine.json") < 70 < 1000 < cost(frozen)
 
 
@@ -237,15 +236,17 @@ def test_a_negative_weight_comes_near_the_least_volume_of_h23():
     assert any(volume < 2.62 for volume in volumes_of_h23(-1))
 
 
-@pytest.mark.parametrize("name", ["triangulations", "volume"])
-def test_the_shipped_policies_know_todays_features(name):
-    results = run(f"search={name} budget.evaluations=300")
+@pytest.mark.parametrize(
+    ("search", "name"), [("triangulations", "triangulations"), ("volume", "objectives")]
+)
+def test_the_shipped_policies_know_todays_features(search, name):
+    results = run(f"search={search} budget.evaluations=300")
     assert results.checkpoint(0)["columns"] == read_policy(name).columns
 
 
-def test_best_first_search_ends_on_a_space_that_it_has_used_up(toy):
+def test_climbing_ends_on_a_space_that_it_has_used_up(toy):
     toy.Digits.free = False  # so the number of states is unknown
-    search = "search=toy spaces.digits.length=3 +terms=staircase cache=1000 agent.frontier=8"
+    search = "search=toy spaces.digits.length=3 +terms=staircase cache=1000"
     summary = run(f"{search} budget.evaluations=1000").summary
     assert summary["stopped_by"] == "exhausted" and not summary["complete"]
     assert summary["steps"] < 10_000
@@ -255,7 +256,7 @@ def test_best_first_search_ends_on_a_space_that_it_has_used_up(toy):
 def test_tabu_keeps_an_episode_from_coming_back(add):
     seen = []
 
-    @cyquest.objective(batched=True)
+    @cyquest.constraint(batched=True)
     def flat(batch):
         seen.append(tuple(batch["digits"][0]))
         return np.zeros(len(batch))
@@ -284,16 +285,15 @@ def test_ties_are_broken_evenly():
 
 
 @pytest.fixture
-def model():
+def model(terms):
     """A model with both networks at random, and shortlists of every move of 50 states."""
-    rng = np.random.default_rng(0)
-    policy = Policy(list("abc"), new_layers([3, 8, 1], 3, rng), new_layers([10, 8, 8, 5], 2, rng))
-    for array in policy.arrays().values():
-        array[:] = rng.standard_normal(array.shape)
-    mask = rng.random((50, 5)) < 0.5
-    rows, codes = rng.standard_normal((50, 5, 3), np.float32), rng.integers(10, size=(50, 2))
-    lists = Shortlists(np.tile(np.arange(5), (50, 1)), mask, rows, codes.astype(np.int16))
-    return MaskedDQN(Options(buffer_size=64), policy, lists), lists
+    env = cyquest.make_env("search=toy", "+terms=hinted", "spaces.digits.length=3")
+    model, rng = MaskedDQN(env, buffer_size=64, shortlist=5), np.random.default_rng(0)
+    for array in model.weights.arrays().values():
+        array[:] = rng.standard_normal(array.shape) / 3
+    mask, codes = rng.random((50, 6)) < 0.5, rng.integers(15, size=(50, 3), dtype=np.int16)
+    rows = rng.standard_normal((50, 6, len(model.weights.columns)), np.float32)
+    return model, Shortlists(np.tile(np.arange(6), (50, 1)), mask, rows, codes)
 
 
 def test_numpy_and_torch_compute_the_same_values(model):

@@ -12,14 +12,3 @@ spaces: {triangulation: {encoding: flips}}
 episode_length: 1000
 cache: 1_000_000
 default_budget: {seconds: 120, evaluations: 20_000}
-tuning:
-  dqn:
-    policy: volume
-    context: true
-    frontier: 64
-    drift: 3
-    temperature: 0.5
-    epsilon_end: 0.02
-    gamma: 0.97
-    reward_scale: 20
-    learning_rate: 2e-4

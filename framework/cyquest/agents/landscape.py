@@ -14,6 +14,8 @@ from cyquest.search.search import Outcome, Search
 _BELOW = 1e100
 _MOST_VISITED = 1 << 20
 _SLOTS_AT_ONCE = 8192
+# After this many starts in a row that leave a term undefined, the spaces' seeds are the starts.
+_PATIENCE = 4
 
 
 class Landscape:
@@ -24,9 +26,13 @@ class Landscape:
 
     Attributes:
         optimising: Whether the best solution is wanted, rather than many.
-        solved, novel: Which of the states last given to `ranks` are solutions, and new ones.
+        batch, scores: The states last given to `ranks`, and their terms' scores.
+        solved, novel: Which of them are solutions, and new ones.
         best: The best solution so far, as a batch of one, if the search has an objective.
     """
+
+    batch: Batch
+    scores: np.ndarray
 
     def __init__(self, search: Search, record: bool = True) -> None:
         """Without `record` it only looks for solutions, for a sampler to start from."""
@@ -43,7 +49,7 @@ class Landscape:
         self._weights = np.array([terms[i].weight for i in self._constraints])
         self._undefined = np.array([terms[i].penalty for i in self._constraints])
         self._named = any(space.start is not None for space in self.space.spaces.values())
-        self._last: Batch | None = None
+        self._undefined_starts = 0
         self._rows = np.zeros(MAX_LANES, np.int64)
         self._visited = HashSet()
         if record:
@@ -71,7 +77,9 @@ class Landscape:
 
     def starts(self, n: int) -> np.ndarray:
         """New states. A start that the search names is used once, since restarts need variety."""
-        if not self._record:
+        if not self._record or (
+            self._undefined_starts >= _PATIENCE and not self.search.starts.given
+        ):
             return self.space.seeds(n, self.rng)
         if self.search.starts.given or not self._named:
             return self.search.starts.take(n)
@@ -82,15 +90,19 @@ class Landscape:
 
     def ranks(self, states: np.ndarray, lanes: np.ndarray, step: Any = True) -> np.ndarray:
         """Score states within the budget."""
-        if self._last is None or len(self.space.spaces) == 1:
+        if not len(self.solved) or len(self.space.spaces) == 1:
             batch = self.search.problem.batch(states, lanes)
         else:
             # Whatever reads only the spaces that a lane did not change is carried over.
-            rows = self._rows[lanes].clip(max=len(self._last) - 1)
-            batch = self._last.select(rows).moved(states, lanes)
-        self._last, self._rows[lanes] = batch, np.arange(len(lanes))
+            rows = self._rows[lanes].clip(max=len(self.batch) - 1)
+            batch = self.batch.select(rows).moved(states, lanes)
+        self.batch, self._rows[lanes] = batch, np.arange(len(lanes))
         evaluation = self.search.score(batch, step=step, record=self._record)
         self.solved, self.novel = evaluation.solved, evaluation.novel
+        self.scores = evaluation.scores
+        if self.optimising and step is not True:
+            undefined = np.isnan(self.scores[~np.broadcast_to(step, len(states))]).any(1)
+            self._undefined_starts = (self._undefined_starts + len(undefined)) * undefined.all()
         ranks = np.where(self.solved, evaluation.fitness, self._below(evaluation))
         if self.optimising and self.solved.any() and ranks.max() > self._best_rank:
             self.best, self._best_rank = states[[ranks.argmax()]], float(ranks.max())

@@ -19,8 +19,8 @@ class Agent:
         samples: Its solutions are a sample, so all are kept, even with an objective.
         q_values: `q_values(problem, checkpoint, **params)` rebuilds what it has learnt, as a
             function from a `Batch` to an array (states, moves).
-        sequential: `sequential(**params)` says whether what it learns on one polytope changes its
-            search of the next. A run then takes the polytopes one by one, whatever its `threads`.
+        sequential: `sequential(composition, **params)` says whether what it learns on one polytope
+            changes its search of the next. A run then takes them in turn, whatever its `threads`.
     """
 
     run: Run

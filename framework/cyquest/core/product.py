@@ -125,6 +125,19 @@ class ProductSpace:
                     moved[rows, self.slots[name]] = space.move(part, moves[rows] - own.start)
         return moved
 
+    def neighbours(self, states: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The states that the moves in `mask` (states, moves) lead to, in row-major order."""
+        if len(self.spaces) == 1:
+            ((name, space),) = self.spaces.items()
+            return space.neighbours(self.part(states, name), mask)
+        rows, moves = mask.nonzero()
+        reached = states[rows]
+        for name, own in self.moves.items():
+            if mask[:, own].any():
+                parts = self.spaces[name].neighbours(self.part(states, name), mask[:, own])
+                reached[(moves >= own.start) & (moves < own.stop), self.slots[name]] = parts
+        return reached
+
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         counts = [s.multiplicity(self.part(states, name)) for name, s in self.spaces.items()]
         return np.prod(counts, axis=0)

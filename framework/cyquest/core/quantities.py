@@ -39,7 +39,8 @@ class Response:
         values: `values(batch)` gives an array (states, entries). Terms should be roughly linear in
             the entries, in their ranks, or in a sum of some function of each; so take logarithms
             of what spans orders of magnitude.
-        grid: The least and the largest entry to tell apart, and the step between them.
+        grid: The least and the largest entry to tell apart, and the step between them. Without
+            it the entries are of different kinds, and are neither ranked nor counted.
         labelled: An entry means the same thing in every state, as a divisor's volume does.
         estimate: `estimate(batch, mask)` guesses how `values` would change, with a row for each
             move of `space` that `mask` (states, moves) picks, in the order of `np.nonzero`. It must
@@ -51,7 +52,7 @@ class Response:
     """
 
     values: Function
-    grid: tuple[float, float, float]
+    grid: tuple[float, float, float] | None = None
     labelled: bool = True
     space: str | None = None
     estimate: Function | None = None

@@ -19,7 +19,7 @@ class Interface:
     """How a search's states and moves look to Gymnasium, which allows no empty space."""
 
     def __init__(self, space: ProductSpace) -> None:
-        self._n_moves = space.n_moves
+        self._n_moves, self._n_slots = space.n_moves, len(space.sizes)
         self._sizes = space.sizes if len(space.sizes) else np.ones(1, np.int64)
         self._one_hot = self._sizes.sum() <= WIDEST_ONE_HOT
         self.action_space = spaces.Discrete(max(1, space.n_moves))
@@ -36,6 +36,11 @@ class Interface:
         if self._one_hot:
             return states.astype(np.int64)
         return (states / self._sizes).astype(np.float32)
+
+    def states(self, observations: np.ndarray) -> np.ndarray:
+        """The inverse of `observations`."""
+        slots = observations if self._one_hot else np.rint(observations * self._sizes)
+        return slots[:, : self._n_slots]
 
     def masks(self, episodes: Episodes) -> np.ndarray:
         """Where no move is allowed every action ends the episode, so all are offered."""

@@ -23,3 +23,15 @@ def _from_format_1(config: Config) -> None:
     # Its terms are stored, and they are those that the search of this name has now.
     if config["search"] == "standard_models":
         config["search"] = "three_families"
+    if config["agent"]["name"] == "dqn":
+        _from_best_first_dqn(config["agent"])
+
+
+def _from_best_first_dqn(agent: Config) -> None:
+    """With an objective `dqn` now climbs by a policy of another kind, and sets its own greed."""
+    if agent.get("frontier"):
+        agent.update(policy="auto", gamma=None, learning_rate=None)
+    elif "frontier" in agent and agent["policy"] in (None, "volume"):
+        agent["policy"] = "auto"
+    for name in ("frontier", "drift", "stall", "context"):
+        agent.pop(name, None)

@@ -1,20 +1,46 @@
 """Kernels that estimate what a flip would do to the tip, from the present tip's active set alone.
 
 To the old walls, a flip is a change of bounds: the flipped wall goes to -1, and the four walls
-around it must reach 2. The factorisation gives the linear response. A fixed few exchanges then mend
-the worst walls that it breaks. The norm and the volume stay linearised at the present tip, and the
-inactive origin walls are left out, so this never is the neighbour's tip or volume.
+around it must reach 2. The factorisation gives the linear response. A fixed few exchanges of the
+dual simplex method then mend the worst walls that it breaks. The norm stays linearised at the
+present tip, and the inactive origin walls are left out, so this is not the neighbour's tip.
+
+A flip flops ell curves C, where ell is the length of the edge dual to its 2-face. With c_a = D_a.C,
+the coefficients of its circuit, kappa_abc falls by ell c_a c_b c_c (Witten, hep-th/9603150).
 """
 
-import numpy as np
+from functools import partial
 
-from .kernels import COEFFICIENTS, FACE, WIDTH, Lane, P, add_to, allocating, dot, vectorised
+import numpy as np
+from numba import njit
+
+from .kernels import COEFFICIENTS, FACE, WIDTH, P
+
+_compile = partial(njit, cache=True, nogil=True, error_model="numpy", fastmath=True)
+allocating = _compile(_nrt=True)
+# The other kernels do without reference counts, which would dominate an exchange.
+vectorised = _compile(_nrt=False)
 
 EXCHANGES = 4
-# The relative change in volume after all, half and none of the exchanges, and that in the norm; the
-# wall's multiplier and slack; how far the worst wall stays broken; whether one could not be mended.
-VOLUME, EARLY, LINEAR, NORM, MULTIPLIER, SLACK, BROKEN, BLOCKED, FLIPS, N_ESTIMATES = range(10)
+# The log of how far the worst wall stays broken, and whether one could not be mended.
+DOUBTS = ("broken", "blocked")
 _PINNED = 1e200
+# No estimate takes a volume below this share of what it is.
+_LEAST_SHARE = 0.03
+
+
+@vectorised
+def dot(u: np.ndarray, v: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(u)):
+        total += u[i] * v[i]
+    return total
+
+
+@vectorised
+def add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
+    for i in range(len(u)):
+        u[i] += factor * v[i]
 
 
 @allocating
@@ -93,46 +119,63 @@ def _exchange(
 
 
 @vectorised
-def _shift(
-    walls: np.ndarray, edge: int, edge_at: np.ndarray, n_edges: int, shifts: np.ndarray
+def _raise_bounds(
+    walls: np.ndarray, edge: int, edge_at: np.ndarray, n_edges: int, rises: np.ndarray
 ) -> None:
-    """How far each wall's bound rises when `edge` is flipped and its wall goes to -1."""
-    shifts.fill(0.0)
-    shifts[edge] = -2.0
+    """How far each wall's bound rises when `edge` is flipped, for each unit that it is below 0."""
+    rises.fill(0.0)
+    rises[edge] = -1.0
     a, b = walls[edge, 0], walls[edge, 1]
     for end in (a, b):
         for opposite in (walls[edge, 2], walls[edge, 3]):
             if edge_at[end, opposite] >= 0:
-                shifts[edge_at[end, opposite]] = 1.0
+                rises[edge_at[end, opposite]] = 1.0
     for w in range(n_edges, len(walls)):
         ends, largest = 0, -_PINNED
         for i in range(3):
             if walls[w, i] == a or walls[w, i] == b:
                 ends, largest = ends + 1, max(largest, walls[w, COEFFICIENTS + i])
         if ends == 2:  # an origin wall on one of the two triangles that go
-            shifts[w] = largest
+            rises[w] = largest
+
+
+@vectorised
+def _release(excess: np.ndarray, along: np.ndarray, heights: np.ndarray) -> None:
+    """Let the flipped wall go on past -1, while that shortens the heights and breaks no wall.
+
+    `along` is the response to one more unit. A flip that ends a thin cone gains nearly all here.
+    """
+    count = len(excess) - len(heights) - 1
+    direction = along[count:-1]
+    slope = along[-1] + dot(direction, excess[count:-1])
+    if slope < 0:
+        step = -slope / dot(direction, direction)
+        for w in range(count):
+            if along[w] < -1e-7:
+                step = min(step, max(excess[w], 0.0) / -along[w])
+        add_to(excess, step, along)
 
 
 @allocating
-def _estimate(
+def shift_tip(
     active: np.ndarray,
-    directions: np.ndarray,
+    frame: np.ndarray,
+    triangular: np.ndarray,
     heights: np.ndarray,
-    gradient: np.ndarray,
     circuits: np.ndarray,
-    estimates: np.ndarray,
-) -> None:
-    """Fill in a row for each edge that can be flipped. `gradient` is that of ln(volume)."""
-    n_edges, n_active = len(circuits), len(active)
+    edges: np.ndarray,
+    exchanges: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """How the tip's heights move (points, flips) when each of `edges` is flipped, and `DOUBTS`."""
+    n_edges, n_active, n_points = len(circuits), len(active), len(heights)
+    directions = _directions(frame, triangular, n_active)
     walls = np.zeros((n_edges + n_active, WIDTH), np.int32)
     places = np.full(len(walls), -1)  # in the active set
-    edge_at = np.full((len(heights), len(heights)), -1, np.int16)
+    edge_at = np.full((n_points, n_points), -1, np.int16)
     for edge in range(n_edges):
         for i in range(4):
-            walls[edge, i], walls[edge, COEFFICIENTS + i] = (
-                circuits[edge, 0, i],
-                circuits[edge, 1, i],
-            )
+            walls[edge, i] = circuits[edge, 0, i]
+            walls[edge, COEFFICIENTS + i] = circuits[edge, 1, i]
         edge_at[walls[edge, 0], walls[edge, 1]] = edge_at[walls[edge, 1], walls[edge, 0]] = edge
     count = n_edges
     for j in range(n_active):
@@ -144,43 +187,45 @@ def _estimate(
             places[count], count = j, count + 1
     walls = walls[:count]
 
-    # What each direction does to each wall, then to ln(volume) and to half the squared norm.
-    table = np.empty((len(directions), count + 2))
-    multipliers, values, weights = np.empty(len(table)), np.zeros(count + 2), np.zeros(count)
+    # What each direction does to each wall, then to each height, and last to half the squared norm.
+    width = count + n_points + 1
+    table = np.zeros((len(directions), width))
+    multipliers, slacks, weights = np.empty(len(table)), np.zeros(width), np.zeros(count)
     for j in range(len(table)):
         _respond(walls, directions[j], table[j])
-        table[j, -2] = dot(gradient, directions[j])
+        add_to(table[j, count:-1], 1.0, directions[j])
         table[j, -1] = multipliers[j] = dot(heights, directions[j])
-    _respond(walls, heights, values)
+    _respond(walls, heights, slacks)
     for w in range(count):
-        values[w] -= 1
+        slacks[w] -= 1
         for i in range(COEFFICIENTS, FACE):
             weights[w] += float(walls[w, i]) ** 2
         weights[w] = 1 / np.sqrt(weights[w])
 
-    square = dot(heights, heights)
-    columns, rows = np.empty((EXCHANGES, count + 2)), np.empty((EXCHANGES, len(table)))
-    shifts, excess, costs = np.empty(count), np.empty(count + 2), np.empty(len(table))
-    for edge in range(n_edges):
-        if circuits[edge, 1, 0] != -1:
-            continue
-        estimate = estimates[edge]
-        _shift(walls, edge, edge_at, n_edges, shifts)
+    shifts, doubts = np.empty((n_points, len(edges))), np.zeros((len(edges), 2), np.float32)
+    columns, rows = np.empty((exchanges, width)), np.empty((exchanges, len(table)))
+    rises, costs = np.empty(count), np.empty(len(table))
+    excess, along = np.empty(width), np.empty(width)
+    for flip, edge in enumerate(edges):
+        _raise_bounds(walls, edge, edge_at, n_edges, rises)
         costs.fill(0.0)
         add_to(costs, 1.0, multipliers)
-        excess.fill(0.0)
-        add_to(excess, 1.0, values)
+        along.fill(0.0)
         for w in range(count):
-            if shifts[w] != 0:
-                excess[w] -= shifts[w]
+            if rises[w] != 0:
+                along[w] -= rises[w]
                 if places[w] >= 0:
-                    add_to(excess, shifts[w], table[places[w]])
-        estimate[SLACK], estimate[FLIPS] = values[edge], 1.0
-        estimate[LINEAR] = estimate[EARLY] = excess[-2]
+                    add_to(along, rises[w], table[places[w]])
+        # The flipped wall's bound falls by 2, from 1 to -1.
+        excess.fill(0.0)
+        add_to(excess, 1.0, slacks)
+        add_to(excess, 1.0, along)
+        excess[edge] += 1
         if places[edge] >= 0:
-            estimate[MULTIPLIER] = multipliers[places[edge]] / square
+            add_to(excess, -1.0, table[places[edge]])
+            _release(excess, along, heights)
             costs[places[edge]] = _PINNED
-        for done in range(EXCHANGES):
+        for done in range(exchanges):
             pinning = done == 0 and places[edge] < 0
             wall = edge if pinning else _most_broken(excess, weights)[0]
             if wall < 0:
@@ -188,30 +233,126 @@ def _estimate(
             gap = -excess[wall]
             place = _exchange(table, n_active, wall, gap, costs, columns, rows[: done + 1])
             if place < 0:
-                estimate[BLOCKED] = 1.0
+                doubts[flip, 1] = 1.0
                 break
             if pinning and place < n_active:
                 costs[place] = _PINNED
             add_to(excess, gap, columns[done])
-            if done < EXCHANGES // 2:
-                estimate[EARLY] = excess[-2]
-        estimate[VOLUME], estimate[NORM] = excess[-2], excess[-1] / square
-        estimate[BROKEN] = _most_broken(excess, weights)[1]
+        doubts[flip, 0] = min(np.log1p(_most_broken(excess, weights)[1]) / 3, 1.0)
+        for a in range(n_points):
+            shifts[a, flip] = excess[count + a]
+    return shifts, doubts
+
+
+@vectorised
+def _log_ratio(old: float, change: float, least: float) -> float:
+    """log10 of a volume's growth. A poor estimate must not take it below what any class has."""
+    return np.log10(np.float32(max(1 + change / old, _LEAST_SHARE, min(least / old, 1.0))))
+
+
+@vectorised
+def _add_product(
+    out: np.ndarray, share: float, h: np.ndarray, shifts: np.ndarray, b: int, c: int
+) -> None:
+    """Add `share` times the change of h_b h_c."""
+    along_b, along_c, h_b, h_c = shifts[b], shifts[c], h[b], h[c]
+    for flip in range(len(out)):
+        out[flip] += share * (h_b * along_c[flip] + along_b[flip] * (h_c + along_c[flip]))
 
 
 @allocating
-def estimate_flips(
-    lanes: Lane,
-    numbers: np.ndarray,
+def divisor_changes(
+    triples: np.ndarray,
+    heights: np.ndarray,
+    volumes: np.ndarray,
+    total: float,
+    shifts: np.ndarray,
     circuits: np.ndarray,
-    gradients: np.ndarray,
-    estimates: np.ndarray,
-    rows: np.ndarray,
-) -> None:
-    """Estimate the flips of `rows` of a batch, each of whose lanes must be at its tip."""
-    for row in rows:
-        n = numbers[row]
-        size = lanes.size[n, 0]
-        directions = _directions(lanes.frame[n], lanes.triangular[n], size)
-        active, heights = lanes.walls[n, :size], lanes.whole[n] + lanes.fraction[n]
-        _estimate(active, directions, heights, gradients[row], circuits[row], estimates[row])
+    lengths: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The changes (flips, entries) of log10 of the divisors' `volumes`, and of the sizes.
+
+    The sizes are the threefold's volume and the norm of the heights. `circuits` and `lengths` have
+    a row for each flip. The flopped curves end up with volume 1, so J.C = -1.
+    """
+    n_points, n_flips = shifts.shape
+    changes = np.zeros((n_points, n_flips))
+    for row in range(len(triples)):
+        a, b, c = triples[row, 0], triples[row, 1], triples[row, 2]
+        share = triples[row, 3] * (1 / 6 if a == c else 0.5 if a == b else 1.0)
+        if share:
+            _add_product(changes[a], share, heights, shifts, b, c)
+            _add_product(changes[b], share, heights, shifts, a, c)
+            _add_product(changes[c], share, heights, shifts, a, b)
+    square = dot(heights, heights)
+    divisors = np.empty((n_flips, n_points - 1), np.float32)
+    sizes = np.empty((n_flips, 2), np.float32)
+    for flip in range(n_flips):
+        for i in range(4):
+            changes[circuits[flip, 0, i], flip] -= lengths[flip] * circuits[flip, 1, i] / 2
+        growth = stretch = 0.0
+        for a in range(1, n_points):
+            old, change, shift = volumes[a], changes[a, flip], shifts[a, flip]
+            divisors[flip, a - 1] = _log_ratio(old, change, 0.5)
+            growth += heights[a] * change + shift * (old + change)
+            stretch += shift * (2 * heights[a] + shift)
+        sizes[flip, 0] = _log_ratio(total, growth / 3, 0.0)
+        sizes[flip, 1] = _log_ratio(square, stretch, 0.0) / 2
+    return divisors, sizes
+
+
+@allocating
+def _curve_numbers(curves: np.ndarray, n_points: int) -> np.ndarray:
+    numbers = np.zeros((n_points, n_points), np.int32)
+    for curve in range(len(curves)):
+        a, b = curves[curve, 0], curves[curve, 1]
+        numbers[a, b] = numbers[b, a] = curve
+    return numbers
+
+
+@allocating
+def curve_changes(
+    triples: np.ndarray,
+    curves: np.ndarray,
+    volumes: np.ndarray,
+    shifts: np.ndarray,
+    circuits: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """The changes (flips, curves) of log10 of the `volumes`. A new curve takes the old place."""
+    n_points, n_flips = shifts.shape
+    numbers = _curve_numbers(curves, n_points)
+    changes = np.zeros((len(curves), n_flips))
+    for row in range(len(triples)):
+        a, b, c = triples[row, 0], triples[row, 1], triples[row, 2]
+        # A triangle's row adds to its three edges, and the row (a, a, b) to the edge ab alone.
+        for _ in range(0 if a == c else 1 if a == b else 3):
+            add_to(changes[numbers[b, c]], float(triples[row, 3]), shifts[a])
+            a, b, c = b, c, a
+    logs = np.empty((n_flips, len(curves)), np.float32)
+    for flip in range(n_flips):
+        corners = circuits[flip, 0]
+        for end in range(2):
+            for apex in range(2, 4):
+                changes[numbers[corners[end], corners[apex]], flip] -= lengths[flip]
+        flopped = numbers[corners[0], corners[1]]
+        changes[flopped, flip] = lengths[flip] - volumes[flopped]
+        for curve in range(len(curves)):
+            logs[flip, curve] = _log_ratio(volumes[curve], changes[curve, flip], 1.0)
+    return logs
+
+
+@allocating
+def normal_degree_changes(
+    curves: np.ndarray, n_points: int, circuits: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """The changes (flips, 2 curves) of D_a.D_a.D_b and D_b.D_b.D_a, which are exact."""
+    numbers = _curve_numbers(curves, n_points)
+    changes = np.zeros((len(circuits), 2 * len(curves)), np.float32)
+    for flip in range(len(circuits)):
+        for end in circuits[flip, 0, :2]:
+            for apex in circuits[flip, 0, 2:]:
+                first = 2 * numbers[end, apex]
+                changes[flip, first + (end > apex)] = -lengths[flip]
+                changes[flip, first + (end < apex)] = lengths[flip]
+    return changes

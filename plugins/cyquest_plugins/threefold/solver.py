@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import kernels, sensitivity
+from . import kernels
 from .kernels import WIDTH, Gauge, Lane
 from .walls import Walls
 
@@ -63,7 +63,8 @@ class TipSolver:
         """(classes, points): the heights at each tip; NaN if it has none of norm below 1e12."""
         lanes = lanes % self.n_lanes
         tips = np.empty((len(lanes), len(self.cone.points)))
-        in_threads(self._finder(lanes, _own(triangles), _own(circuits), tips), lanes)
+        arguments = self.lanes, lanes, _own(triangles), _own(circuits), tips
+        in_threads(partial(kernels.find_tips, self.cone.sides, self.gauge, *arguments), lanes)
         return tips
 
     def lane(self, number: int) -> Lane:
@@ -74,33 +75,6 @@ class TipSolver:
         """A lane's active walls, `frame`, `triangular` and heights at the last tip it found."""
         own = self.lane(lane)
         return own.walls[: own.size[0]], own.frame, own.triangular, own.whole + own.fraction
-
-    def estimate_flips(
-        self,
-        triangles: np.ndarray,
-        circuits: np.ndarray,
-        gradients: np.ndarray,
-        lanes: np.ndarray,
-        in_threads: Threads,
-    ) -> np.ndarray:
-        """(classes, edges, estimates) from `sensitivity`, given the gradients of ln(volume)."""
-        lanes, circuits = lanes % self.n_lanes, _own(circuits)
-        estimates = np.zeros((*circuits.shape[:2], sensitivity.N_ESTIMATES), np.float32)
-        find = self._finder(lanes, _own(triangles), circuits, np.empty(gradients.shape))
-        arguments = self.lanes, lanes, circuits, gradients, estimates
-
-        def estimate(rows: np.ndarray) -> None:
-            while len(rows):  # a lane holds one class at a time
-                first = np.unique(lanes[rows], return_index=True)[1]
-                find(rows[first])
-                sensitivity.estimate_flips(*arguments, rows[first])
-                rows = np.delete(rows, first)
-
-        in_threads(estimate, lanes)
-        return estimates
-
-    def _finder(self, *arrays: np.ndarray) -> Callable[[np.ndarray], None]:
-        return partial(kernels.find_tips, self.cone.sides, self.gauge, self.lanes, *arrays)
 
 
 def _own(array: np.ndarray) -> np.ndarray:

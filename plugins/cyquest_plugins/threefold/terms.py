@@ -6,7 +6,6 @@ import cyquest
 from cyquest import Batch
 from cyquest_plugins.triangulations import regularity
 
-from . import features
 from .points import bounded_tip
 from .verify import verify_volume
 from .volumes import kahler_volumes
@@ -16,7 +15,6 @@ from .volumes import kahler_volumes
     reads=kahler_volumes,
     requires=(regularity, bounded_tip),
     batched=True,
-    features=[cyquest.Features("triangulation", features.NAMES, features.volume_features)],
     verify=verify_volume,
 )
 def volume(batch: Batch) -> np.ndarray:

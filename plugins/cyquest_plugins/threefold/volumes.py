@@ -4,15 +4,77 @@ import numpy as np
 
 import cyquest
 from cyquest import Batch, State
-from cyquest_plugins.triangulations import regularity, triangles
+from cyquest_plugins.triangulations import circuits, regularity, triangles
 
-from . import verify
+from . import responses, sensitivity, verify
 from .intersections import Volumes
-from .points import kahler_form
-from .quantities import component_points, threefold
+from .points import kahler_form, tip_heights, tip_solver
+from .quantities import component_points, threefold, triple_intersections
 
 
-@cyquest.quantity(reads=(triangles, kahler_form), requires=regularity, batched=True)
+@cyquest.quantity(reads=triangles, requires=regularity, batched=True)
+def _flip_estimates(batch: Batch) -> np.ndarray:
+    """They are made at the tip. At another Kähler point they are a rougher guide."""
+    volumes = batch[kahler_volumes]
+    if not np.array_equal(batch[kahler_form], batch[tip_heights]):
+        volumes = batch[threefold].volumes(batch[triangles], batch[tip_heights], batch.in_threads)
+    solver = batch.workspace(tip_solver)
+    return responses.estimates_at_tips(batch, solver, batch[triple_intersections], volumes)
+
+
+def _sizes(batch: Batch) -> np.ndarray:
+    norms = np.linalg.norm(batch[kahler_form], axis=1)
+    return np.log10(np.column_stack([batch[kahler_volumes].total, norms]))
+
+
+def _size_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
+    return responses.of_moves(batch, mask, [own.sizes for own in batch[_flip_estimates]])
+
+
+def _divisor_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
+    return responses.of_moves(batch, mask, [own.divisors for own in batch[_flip_estimates]])
+
+
+def _curve_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
+    volumes = batch[kahler_volumes]
+    states = batch[triple_intersections], volumes.curves, volumes.pairs, batch[_flip_estimates]
+    changes = [
+        sensitivity.curve_changes(*arrays, own.shifts, own.flips.circuits, own.flips.lengths)
+        for *arrays, own in zip(*states, strict=True)
+    ]
+    return responses.of_moves(batch, mask, changes)
+
+
+def _doubts(batch: Batch) -> np.ndarray:
+    flippable = batch[circuits][:, :, 1, 0] == -1
+    doubts = np.zeros((*flippable.shape, len(sensitivity.DOUBTS)), np.float32)
+    doubts[flippable] = np.concatenate([own.doubts for own in batch[_flip_estimates]])
+    return batch.problem.spaces[responses.SPACE].per_move(batch, doubts)
+
+
+_SIZES = cyquest.Response(_sizes, space=responses.SPACE, estimate=_size_changes)
+_DIVISORS = cyquest.Response(
+    lambda batch: np.log10(batch[kahler_volumes].divisors[:, 1:]),
+    grid=(-0.4, 8, 0.1),
+    space=responses.SPACE,
+    estimate=_divisor_changes,
+)
+_CURVES = cyquest.Response(
+    lambda batch: np.log10(batch[curve_volumes]),
+    grid=(0, 4, 0.08),
+    labelled=False,
+    space=responses.SPACE,
+    estimate=_curve_changes,
+)
+
+
+@cyquest.quantity(
+    reads=(triangles, kahler_form),
+    requires=regularity,
+    batched=True,
+    features=[cyquest.Features(responses.SPACE, sensitivity.DOUBTS, _doubts)],
+    responses=[_SIZES, _DIVISORS],
+)
 def kahler_volumes(batch: Batch) -> Volumes:
     """Every volume at the Kähler point, as the arrays of `Volumes`."""
     return batch[threefold].volumes(batch[triangles], batch[kahler_form], batch.in_threads)
@@ -39,7 +101,11 @@ def component_volumes(batch: Batch) -> np.ndarray:
 
 
 @cyquest.quantity(
-    reads=kahler_volumes, requires=regularity, batched=True, verify=verify.verify_curve_volumes
+    reads=kahler_volumes,
+    requires=regularity,
+    batched=True,
+    responses=[_CURVES],
+    verify=verify.verify_curve_volumes,
 )
 def curve_volumes(batch: Batch) -> np.ndarray:
     """The volume of one component of each of the `curves`."""

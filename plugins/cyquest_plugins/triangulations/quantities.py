@@ -35,7 +35,22 @@ def points(state: cyquest.State) -> np.ndarray:
     return state.problem.polytope.points
 
 
-@cyquest.quantity(batched=True, reads=SPACE, verify=verify_triangulation)
+def _degrees(batch: cyquest.Batch) -> np.ndarray:
+    """The number of triangles at each point."""
+    n, n_points = len(batch), space_of(batch).complex.n_points
+    corners = batch["triangles"] + n_points * np.arange(n)[:, None, None]
+    return np.bincount(corners.ravel(), minlength=n * n_points).reshape(n, n_points)
+
+
+def _degree_changes(batch: cyquest.Batch, mask: np.ndarray) -> np.ndarray:
+    space = space_of(batch)
+    return space.of_flips(batch, mask, space.flips_at_points(batch, np.ones(space.complex.n_edges)))
+
+
+_DEGREES = cyquest.Response(_degrees, grid=(2, 50, 1), space=SPACE, estimate=_degree_changes)
+
+
+@cyquest.quantity(batched=True, reads=SPACE, verify=verify_triangulation, responses=[_DEGREES])
 def triangles(batch: cyquest.Batch) -> np.ndarray:
     """The triangles of the 2-faces, as indices into `points`."""
     return space_of(batch).encoding.triangles(batch[SPACE])

@@ -49,6 +49,12 @@ class TriangulationSpace(cyquest.Space):
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
         return self.encoding.move(states, moves)
 
+    def neighbours(self, states: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        if self.free:
+            return super().neighbours(states, mask)
+        rows, moves = mask.nonzero()
+        return self.complex.replace(states[rows], moves, self.complex.flipped(states)[mask])
+
     @cached_property
     def fair(self) -> bool:
         return self.free or all(listing.is_whole(face.shape) for face in self.complex.polygons)
@@ -132,6 +138,23 @@ class TriangulationSpace(cyquest.Space):
         A move that sets a face gets the sum over the flippable edges that it removes.
         """
         return self.encoding.per_move(batch["triangulation"], values)
+
+    def of_flips(self, batch: cyquest.Batch, mask: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Turn a row for each possible flip of a batch into one for each move that `mask` picks."""
+        flippable = batch["circuits"][:, :, 1, 0] == -1
+        if not self.free:
+            return values[mask[flippable]]
+        spread = np.zeros((*flippable.shape, values.shape[1]), np.float32)
+        spread[flippable] = values
+        return self.per_move(batch, spread)[mask]
+
+    def flips_at_points(self, batch: cyquest.Batch, weights: np.ndarray) -> np.ndarray:
+        """(possible flips, points): each flip's circuit, times the weight of its edge."""
+        states, edges = (batch["circuits"][:, :, 1, 0] == -1).nonzero()
+        points, coefficients = batch["circuits"][states, edges].transpose(1, 0, 2)
+        rows = np.zeros((len(edges), self.complex.n_points), np.float32)
+        np.put_along_axis(rows, points, coefficients * weights[edges, None], axis=1)
+        return rows
 
     @cached_property
     def round_points(self) -> np.ndarray:

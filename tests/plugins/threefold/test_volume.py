@@ -1,4 +1,4 @@
-"""The tip, the objective `volume`, its features and its verifier."""
+"""The tip, the objective `volume` and its verifier."""
 
 import copy
 import math
@@ -6,12 +6,12 @@ import math
 import daqp
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
 
 import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_term
 from cyquest_plugins.polytopes import Polytope, named
+from cyquest_plugins.threefold import kahler_volumes
 from cyquest_plugins.threefold.solver import TipSolver
 from cyquest_plugins.threefold.verify import Reference, verify_tip, verify_volume
 
@@ -21,15 +21,22 @@ def feature(problem, batch, name):
     return problem.features(batch, "triangulation")[..., column]
 
 
+def gains_of(problem, batch):
+    """The estimated change of log10(volume) with each move of one state."""
+    mask, gains = problem.space.mask(batch.states), np.zeros(problem.space.n_moves)
+    gains[mask[0]] = kahler_volumes.responses[0].estimate(batch, mask)[:, 0]
+    return gains
+
+
 def neighbours(problem, batch):
     moves = np.flatnonzero(problem.space.mask(batch.states)[0])
     return moves, problem.batch(problem.space.move(batch.states.repeat(len(moves), 0), moves))
 
 
 def climb(problem, batch):
-    """Follow the feature `gain` uphill; yields every neighbour tried."""
+    """Follow the estimated gains uphill; yields every neighbour tried."""
     while True:
-        gains = feature(problem, batch, "volume.gain")[0]
+        gains = gains_of(problem, batch)
         moves = np.flatnonzero(problem.space.mask(batch.states)[0])
         for move in moves[np.argsort(-gains[moves])][:60]:
             tried = problem.batch(problem.space.move(batch.states, np.array([move])))
@@ -98,7 +105,7 @@ def test_threads_change_nothing(ladder, problem_on, regular_batch):
     for threads in 1, 3:
         problem = problem_on(ladder(40)[0], threads=threads)
         batch = problem.batch(regular_batch(problem, 12).states, np.arange(12) % 5)
-        results.append((batch["tip"], problem.features(batch, "triangulation")))
+        results.append((batch["tip"], problem.features(batch, "triangulation", [kahler_volumes])))
     for one, three in zip(*results, strict=True):
         assert np.array_equal(one, three)
 
@@ -125,35 +132,6 @@ def test_thin_cones_stay_exact_up_to_the_limit(problem_on, solution):
     record = solution(batch)
     verify_tip(record)
     verify_volume(record)
-
-
-@pytest.mark.parametrize(("h11", "least"), [(25, 0.7), (60, 0.6)])
-def test_the_gain_ranks_the_flips(ladder, problem_on, regular_batch, h11, least):
-    problem, correlations, agreed = problem_on(ladder(h11)[-1]), [], []
-    for state in regular_batch(problem, 10).states:
-        batch = problem.batch(state[None])
-        moves, after = neighbours(problem, batch)
-        gains = feature(problem, batch, "volume.gain")[0, moves]
-        correlations.append(spearmanr(gains, after.value("volume"), nan_policy="omit")[0])
-        agreed += list(
-            (feature(problem, batch, "volume.blocked")[0, moves] > 0) != after["regular"]
-        )
-    assert np.mean(correlations) > least
-    assert np.mean(agreed) > 0.98
-
-
-@pytest.mark.parametrize("encoding", ["faces", "flips"])
-def test_features_follow_the_sign_of_the_weight(problem_on, regular_batch, encoding):
-    gains = []
-    for weight in 2, -0.5:
-        overrides = f"spaces.triangulation.encoding={encoding}", f"terms.volume.weight={weight}"
-        problem = problem_on(named("h23"), *overrides)
-        batch = regular_batch(problem, 1)
-        assert np.abs(problem.features(batch, "triangulation")).max() <= 1
-        moves, after = neighbours(problem, batch)
-        gains.append(feature(problem, batch, "volume.gain")[0, moves])
-        assert spearmanr(gains[-1], problem.fitness(after)[0])[0] > 0.4
-    assert np.array_equal(gains[0], -gains[1])
 
 
 def test_volume_keeps_the_contract_of_a_term():

@@ -3,8 +3,6 @@
 SPACE:move            1 for the moves of this space
 SPACE:PROVIDER.NAME   a feature
 score:TERM            a constraint's score; an objective's lag behind the best seen
-mean:SPACE:...        twice a feature's mean over the allowed moves (with `context`)
-made:lately, often    how much the lane has made this move (with `context`)
 """
 
 from collections.abc import Sequence
@@ -19,19 +17,12 @@ MOST_CODES = 1 << 14
 
 _LIMIT = 10.0
 _UNDEFINED = -3.0
-_MADE = ["made:lately", "made:often"]
-_FADING, _INCREMENT = np.array([[0.85, 0.985], [1, 1 / 3]], np.float32)
 
 
-def columns_of(problem: Problem, context: bool) -> list[str]:
+def columns_of(problem: Problem) -> list[str]:
     """The names by which weights pass between polytopes, and between searches."""
     features = [name for space in problem.spaces for name in _features(problem, space)]
-    columns = features + [f"{space}:move" for space in problem.spaces] + _scores(problem)
-    return columns + [f"mean:{name}" for name in features] + _MADE if context else columns
-
-
-def has_context(columns: Sequence[str]) -> bool:
-    return _MADE[0] in columns
+    return features + [f"{space}:move" for space in problem.spaces] + _scores(problem)
 
 
 def lacks_features(problem: Problem) -> bool:
@@ -51,36 +42,26 @@ def count_codes(problem: Problem) -> int:
 class Inputs:
     """Lays one problem's features out in a network's `columns`; those that it lacks stay zero."""
 
-    def __init__(self, problem: Problem, columns: Sequence[str], n_lanes: int) -> None:
+    def __init__(self, problem: Problem, columns: Sequence[str]) -> None:
         self._problem = problem
         self._places = {name: place for place, name in enumerate(columns)}
         self._spaces = {
-            name: (self._find(features), self._find([f"mean:{each}" for each in features]))
+            name: self._find(_features(problem, name))
             for name, space in problem.spaces.items()
             if space.n_moves and columns
-            for features in [_features(problem, name)]
         }
-        self._scores, self._made = self._find(_scores(problem)), self._find(_MADE)
-        self._counts = np.zeros((n_lanes * bool(self._made), problem.space.n_moves, 2), np.float32)
+        self._scores = self._find(_scores(problem))
         terms = [problem.terms[name] for name in problem.composition.weighted]
         self._weights = np.array([term.weight for term in terms])
         self._objective = np.array([not term.term.is_constraint for term in terms], bool)
         self._best = np.full(len(terms), -np.inf)
         self._offsets = np.cumsum(problem.space.sizes) - problem.space.sizes
 
-    def note(self, moves: np.ndarray) -> None:
-        """Take note of each lane's move; -1 where the lane starts anew."""
-        if self._made:
-            self._counts *= _FADING
-            self._counts[self._counts < 1e-3] = 0  # denormal numbers are slow
-            self._counts[np.arange(len(moves)), moves] += _INCREMENT
-            self._counts[moves < 0] = 0
-
-    def rows(self, batch: Batch, scores: np.ndarray, mask: np.ndarray, scale: float) -> np.ndarray:
+    def rows(self, batch: Batch, scores: np.ndarray, scale: float) -> np.ndarray:
         """(states, moves, columns). `scale` turns fitness into the units of the Q-values."""
         problem = self._problem
         rows = np.zeros((len(batch), problem.space.n_moves, len(self._places)), np.float32)
-        for name, (places, means) in self._spaces.items():
+        for name, places in self._spaces.items():
             own = problem.space.moves[name]
             rows[:, own, self._places[f"{name}:move"]] = 1
             if places:
@@ -89,14 +70,8 @@ class Inputs:
                 if not np.abs(features).max() <= _LIMIT:
                     features = np.nan_to_num(features).clip(-_LIMIT, _LIMIT)
                 rows[:, own, places] = features
-            if means:
-                allowed = mask[:, None, own].astype(np.float32)
-                totals = np.maximum(allowed.sum(2, keepdims=True), 1)
-                rows[:, :, means] = 2 * allowed / totals @ features
         if self._scores:
             rows[:, :, self._scores] = self._levels(scores, scale)[:, None]
-        if self._made and len(self._counts):
-            rows[:, :, self._made] = np.tanh(self._counts[batch.lanes])
         return rows
 
     def codes(self, states: np.ndarray) -> np.ndarray:

@@ -17,22 +17,24 @@ from cyquest.core.parameters import Share
 from cyquest.files import absolute
 from cyquest.search.episodes import Lanes
 
+AUTO = "auto"
+"""The policy that stands for `objectives` in a search with an objective, and else for none."""
+
 Layers = Annotated[tuple[Annotated[int, Field(ge=1, le=1024)], ...], Field(max_length=8)]
 
 
 def _policy(name: str) -> str:
-    return name if name in shipped() else absolute(name)
+    return name if name == AUTO or name in shipped() else absolute(name)
 
 
 @dataclass(frozen=True)
 class Options:
     # Transfer
-    policy: Annotated[str, AfterValidator(_policy)] | None = None
+    policy: Annotated[str, AfterValidator(_policy)] | None = AUTO
     save: Annotated[str, AfterValidator(absolute)] | None = None
     # The network
     move_layers: Layers = (32, 32)
     state_layers: Layers | None = None
-    context: bool = False
     # Acting
     n_envs: Lanes | None = None
     shortlist: Annotated[int, Field(ge=1, le=256)] = 6
@@ -41,16 +43,12 @@ class Options:
     epsilon_start: Share = 1.0
     epsilon_end: Share = 0.05
     exploration_steps: PositiveInt = 2000
-    # Best-first search
-    frontier: Annotated[int, Field(ge=0, le=4096)] = 0
-    drift: NonNegativeFloat = 1.5
-    stall: PositiveFloat = 3.0
     # Rewards
-    gamma: Share = 0.8
+    gamma: Share | None = None
     reward_scale: PositiveFloat | None = None
     bonus: NonNegativeFloat = 2.0
     # Learning
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat | None = None
     alpha: Annotated[float, Field(gt=0, le=1)] = 1.0
     centre: bool = False
     loss: Literal["huber", "mse"] = "huber"

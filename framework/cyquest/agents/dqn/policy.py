@@ -56,6 +56,12 @@ class Policy:
         first = np.pad(weights, [(0, len(new)), (0, 0)]), biases
         return Policy(self.columns + new, [first, *later])
 
+    def in_order(self, columns: Sequence[str]) -> "Policy":
+        """The network `moves` on just these of its columns."""
+        (weights, biases), *later = self.moves
+        first = weights[[self.columns.index(name) for name in columns]], biases
+        return Policy(list(columns), [first, *later])
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {
             f"{part}.{depth}.{kind}": array

@@ -1,8 +1,11 @@
 """Brings rewards to the size that a network learns well, whatever the terms' units."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from cyquest.search.search import Search
+from cyquest.core.problem import Problem
 
 _LIMIT = 8.0  # on scaled rewards, so that a penalty does not drown all else
 _ENOUGH = 2048
@@ -14,8 +17,7 @@ class RewardScale:
     Unless it is given, the first changes of fitness settle it, so that their mean size is 1.
     """
 
-    def __init__(self, search: Search, given: float | None) -> None:
-        problem, saved = search.problem, search.saved
+    def __init__(self, problem: Problem, given: float | None, saved: Mapping[str, Any]) -> None:
         self._weights = np.array([problem.terms[n].weight for n in problem.composition.weighted])
         self._unit = float(np.abs(self._weights).max(initial=0)) or 1.0
         self.factor: float = saved.get("scale", (given or 1.0) / self._unit)

@@ -1,114 +1,149 @@
-"""One polytope's run of `dqn`: where its network comes from, and where it goes afterwards."""
+"""One polytope's search by `dqn`: where its network comes from, and where it goes afterwards.
 
-from __future__ import annotations
+Nothing here needs torch, so a short search with a trained policy never loads it.
+"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from cyquest.agents.dqn.frontier import Frontier
-from cyquest.agents.dqn.inputs import Inputs, columns_of, count_codes, has_context, lacks_features
-from cyquest.agents.dqn.options import Options
-from cyquest.agents.dqn.policy import Policy, new_layers, read_policy
-from cyquest.agents.dqn.scale import RewardScale
-from cyquest.agents.dqn.shortlists import Ranker
-from cyquest.agents.dqn.walk import Walk
+from cyquest.agents.dqn import walk
+from cyquest.agents.dqn.climbing.climb import Climb
+from cyquest.agents.dqn.climbing.inputs import COLUMNS
+from cyquest.agents.dqn.climbing.values import saved_values
+from cyquest.agents.dqn.inputs import columns_of, count_codes, lacks_features
+from cyquest.agents.dqn.options import AUTO, Options
+from cyquest.agents.dqn.policy import Policy, new_layers, read_policy, shipped
+from cyquest.agents.dqn.shortlists import Shortlists, Transitions
 from cyquest.core.batch import Batch
+from cyquest.core.composition import Composition
 from cyquest.core.problem import Problem
 from cyquest.errors import FatalError
 from cyquest.files import atomically
-from cyquest.garbage import importing
 from cyquest.search.search import Search
 
-if TYPE_CHECKING:
-    from cyquest.agents.dqn.model import MaskedDQN
-
 _STATE_LAYERS = (64, 64)
-_MOST_INPUTS = 1 << 24  # numbers that describe all the moves of all the lanes
+_GAMMA_TO_CLIMB, _GAMMA_TO_WALK = 0.3, 0.8
+_RATE_IF_TRAINED, _RATE_IF_NEW = 2e-4, 2e-3
 
 
-@dataclass
-class _Learnt:
-    """What passes from one polytope of a run to the next."""
+class Explorer(Protocol):
+    """Offers each of its lanes a shortlist of moves, and makes those that are chosen."""
 
-    policy: Policy | None
-    model: MaskedDQN | None = None
+    offered: Shortlists
+    finished: int
+
+    def wait_for_choice(self) -> None: ...
+
+    def blank(self, policy: Policy) -> Shortlists: ...
+
+    def begin(self, policy: Policy) -> None: ...
+
+    def step(self, places: np.ndarray) -> Transitions: ...
+
+    def values(self, batch: Batch) -> np.ndarray: ...
+
+    def checkpoint(self) -> dict[str, Any]: ...
 
 
 class Session:
-    def __init__(self, search: Search, options: Options) -> None:
-        self._search = search
-        self._options = options
-        self._scale = RewardScale(search, options.reward_scale)
-        self._learnt = search.across_polytopes(_Learnt, lambda: _Learnt(self._first_policy()))
-        policy = self._learnt.policy
-        context = options.context or (policy is not None and has_context(policy.columns))
-        self._columns = columns_of(search.problem, context)
+    """An explorer, and the network that steers it.
 
-    def run(self) -> None:
-        search, options = self._search, self._options
-        kind, n = Frontier if options.frontier else Walk, self._n_envs()
-        explorer = kind(search, options, n, self._scale)
-        if not options.save:
-            explorer.wait_for_choice()
-        with search.timing("setup"), importing():
-            model = self._model()
-            # Now as well as at the end, so that a bad path costs no training.
-            self._save(model.weights)
-        search.save_with(lambda: model.state() | explorer.checkpoint() | self._scale.checkpoint())
-        try:
-            explorer.begin(Ranker(search, options, model.weights, n))
-            model.search(search, explorer)
-        finally:
-            self._save(model.weights)
+    Args:
+        inherited: The move network that the last polytope left.
+        saved: A checkpoint to go on from, in place of the search's.
 
-    def _first_policy(self) -> Policy | None:
-        options = self._options
-        if not options.move_layers:
-            if options.policy or options.save or options.state_layers == ():
-                raise FatalError(
-                    "agent.move_layers=[] needs agent.state_layers, and has no policy to load or "
-                    "save; set agent.policy=null"
-                )
-            return None
-        if resumed := self._search.resumed:
-            return Policy.of_checkpoint(resumed)
-        return read_policy(options.policy) if options.policy else None
+    Attributes:
+        options: With all that depends on the search filled in.
+        saved: The checkpoint that `weights` came from, or nothing.
+        trained: Whether the network has nothing to learn from scratch.
+        transitions: The moves made so far, which set ε and the pace of learning.
+    """
 
-    def _model(self) -> MaskedDQN:
-        """The last polytope's model if it suits this one, or else a new one."""
-        from cyquest.agents.dqn.model import MaskedDQN
-
-        search, options, learnt = self._search, self._options, self._learnt
-        # A network that reads the state belongs to its polytope, and any other to the run.
-        own = bool(self._state_layers())
-        if model := learnt.model:
-            known = set(self._columns) <= set(model.weights.columns)
-            if known and not own and not model.weights.states:
-                return model
-        saved = search.saved if own else {} if model else search.resumed
-        weights = self._weights()
-        if saved and set(weights.columns) <= set(saved["columns"]):
-            weights = Policy.of_checkpoint(saved)
+    def __init__(
+        self,
+        search: Search,
+        options: Options,
+        inherited: Policy | None = None,
+        saved: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.search = search
+        saved = saved or search.saved
+        self._climbing = climbs(search.problem.composition, options.move_layers)
+        carried = carries_over(search.problem.composition, **vars(options))
+        first = _first_policy(options, self._climbing)
+        self.options = options = replace(
+            options,
+            gamma=_given(options.gamma, _GAMMA_TO_CLIMB if self._climbing else _GAMMA_TO_WALK),
+            learning_rate=options.learning_rate or (_RATE_IF_TRAINED if first else _RATE_IF_NEW),
+        )
+        self.explorer: Explorer = (Climb if self._climbing else walk.Walk)(search, options, saved)
+        self._columns = COLUMNS if self._climbing else columns_of(search.problem)
+        # A network that reads the state belongs to its polytope.
+        own = not carried or self._state_layers()
+        self.saved = saved if own else {} if inherited else search.resumed or saved
+        if self.saved and set(self._columns) <= set(self.saved["columns"]):
+            self.weights = Policy.of_checkpoint(self.saved)
         else:
-            saved = {}
-        model = MaskedDQN(options, weights, Ranker(search, options, weights, 0).blank(1))
-        if saved:
-            model.restore(saved)
-        elif learnt.policy and not own:
-            model.transitions = options.exploration_steps
-        learnt.model, learnt.policy = model, weights if weights.moves else None
-        return model
+            if not inherited and carried and self._suits(search.resumed):
+                inherited = Policy.of_checkpoint(search.resumed)
+            self.saved, self.weights = {}, self._weights(inherited or first)
+        self.trained = bool(first) and not self.weights.states
+        explored = (inherited or first) and not self.weights.states
+        self.transitions: int = self.saved.get("transitions", 0)
+        if explored and not self.saved:
+            self.transitions = options.exploration_steps
 
-    def _weights(self) -> Policy:
-        problem, rng = self._search.problem, self._search.rng
+    @property
+    def training(self) -> bool:
+        episodes = self.options.train_episodes
+        in_time = episodes is None or self.explorer.finished < episodes
+        return in_time and self.options.replay_ratio > 0
+
+    @property
+    def epsilon(self) -> float:
+        options = self.options
+        spent = min(self.transitions / options.exploration_steps, 1) if self.training else 1
+        return options.epsilon_start + spent * (options.epsilon_end - options.epsilon_start)
+
+    def choose(self) -> np.ndarray:
+        """Each lane's place in its shortlist: the best, or with the chance ε the random one."""
+        mask = self.explorer.offered.mask
+        explore = self.search.rng.random(len(mask)) < self.epsilon
+        return np.where(explore & mask[:, -1], mask.shape[1] - 1, mask.argmax(1))
+
+    def step(self, places: np.ndarray) -> Transitions:
+        made = self.explorer.step(places)
+        self.transitions += len(made.rewards)
+        return made
+
+    def checkpoint(self) -> dict[str, Any]:
+        """Arrays and plain numbers. What a learner saved stays, until a learner replaces it."""
+        learner = {k: v for k, v in self.saved.items() if k.startswith(("target.", "adam.", "upd"))}
+        state = {"columns": self.weights.columns, **self.weights.arrays(), **learner}
+        counts = {"transitions": self.transitions, "epsilon": self.epsilon}
+        return state | counts | self.explorer.checkpoint()
+
+    def save_policy(self) -> None:
+        if self.options.save:
+            with atomically(Path(self.options.save)) as file:
+                file.write(self.weights.to_json().encode())
+
+    def _suits(self, saved: Mapping[str, Any]) -> bool:
+        return bool(saved.get("columns")) and is_for_climbing(saved["columns"]) == self._climbing
+
+    def _weights(self, policy: Policy | None) -> Policy:
+        problem, rng = self.search.problem, self.search.rng
         columns, weights = self._columns, Policy()
-        if self._learnt.policy:
-            weights = self._learnt.policy.with_columns(columns)
-        elif layers := self._options.move_layers:
+        if policy:
+            weights = policy.with_columns(columns)
+            if self._climbing:
+                weights = weights.in_order(columns)
+        elif layers := self.options.move_layers:
             weights = Policy(columns, new_layers([len(columns), *layers, 1], len(columns), rng))
         if layers := self._state_layers():
             widths = [count_codes(problem), *layers, problem.space.n_moves]
@@ -116,32 +151,63 @@ class Session:
         return weights
 
     def _state_layers(self) -> tuple[int, ...]:
-        if self._options.state_layers is not None:
-            return self._options.state_layers
-        needed = lacks_features(self._search.problem) or not self._options.move_layers
+        if self._climbing:
+            return ()
+        if self.options.state_layers is not None:
+            return self.options.state_layers
+        needed = lacks_features(self.search.problem) or not self.options.move_layers
         return _STATE_LAYERS if needed else ()
 
-    def _n_envs(self) -> int:
-        """Many lanes spread Python's overhead; where a step is costly, few finish sooner."""
-        problem, options = self._search.problem, self._options
-        wanted = min(64, max(4, 8192 // len(problem.space.sizes)))
-        if options.frontier:
-            # A frontier goes on gaining for a long time, so a small budget is best split in few.
-            limit = self._search.budget.evaluations
-            wanted = min(wanted, 16, max(2, limit // (7 * problem.space.n_moves)) if limit else 8)
-        wanted = options.n_envs or wanted
-        inputs = problem.space.n_moves * len(self._columns)
-        return max(1, min(wanted, _MOST_INPUTS // inputs))
 
-    def _save(self, policy: Policy) -> None:
-        if self._options.save:
-            with atomically(Path(self._options.save)) as file:
-                file.write(policy.to_json().encode())
+def climbs(composition: Composition, move_layers: tuple[int, ...]) -> bool:
+    """Whether there is an objective, or a window, to climb. The paper's agent only ever walks."""
+    windows = composition.terms.keys() - set(composition.named)
+    return bool(move_layers and (composition.optimised or windows))
 
 
-def q_values(problem: Problem, checkpoint: Mapping[str, Any], batch: Batch) -> np.ndarray:
+def is_for_climbing(columns: list[str]) -> bool:
+    return COLUMNS[0] in columns
+
+
+def carries_over(
+    composition: Composition, policy: str | None, save: str | None, move_layers: Any, **_: Any
+) -> bool:
+    """Whether one network goes from polytope to polytope: if it is untrained, or is to be saved."""
+    untrained = policy is None or (policy == AUTO and not climbs(composition, move_layers))
+    return bool(move_layers and (save or untrained))
+
+
+def _given(value: float | None, default: float) -> float:
+    return default if value is None else value
+
+
+def _first_policy(options: Options, climbing: bool) -> Policy | None:
+    name = options.policy
+    if not options.move_layers:
+        if name not in (None, AUTO) or options.save or options.state_layers == ():
+            raise FatalError(
+                "agent.move_layers=[] needs agent.state_layers, and has no policy to load or "
+                "save; set agent.policy=null"
+            )
+        return None
+    # A search's own policy is for finding solutions, and the user may have added an objective.
+    if climbing and (name == AUTO or name in shipped()):
+        name = "objectives"
+    if name in (None, AUTO):
+        return None
+    policy = read_policy(name)
+    if is_for_climbing(policy.columns) != climbing:
+        has, lacks = ("has", "without") if climbing else ("lacks", "with")
+        raise FatalError(
+            f"this search {has} an objective, and agent.policy={name} was trained {lacks} one, or "
+            "by cyquest 0.2; leave agent.policy out, or train it again"
+        )
+    return policy
+
+
+def q_values(problem: Problem, checkpoint: Mapping[str, Any]) -> Callable[[Batch], np.ndarray]:
     """A checkpoint's Q-values (states, moves); minus infinity where a move is not allowed."""
     policy = Policy.of_checkpoint(checkpoint)
-    inputs, mask = Inputs(problem, policy.columns, 0), problem.space.mask(batch.states)
-    rows = inputs.rows(batch, problem.fitness(batch)[1], mask, checkpoint["scale"])
-    return policy.values(rows, inputs.codes(batch.states), mask)
+    if is_for_climbing(policy.columns):
+        return partial(saved_values, problem, checkpoint, policy)
+    return partial(walk.q_values, policy, checkpoint["scale"])

@@ -48,11 +48,11 @@ class Transitions(NamedTuple):
 class Ranker:
     """Makes the shortlists of one search."""
 
-    def __init__(self, search: Search, options: Options, policy: Policy, n_lanes: int) -> None:
+    def __init__(self, search: Search, options: Options, policy: Policy) -> None:
         self.policy = policy
         self._search = search
         self._options = options
-        self.inputs = Inputs(search.problem, policy.columns, n_lanes)
+        self.inputs = Inputs(search.problem, policy.columns)
 
     def blank(self, n: int) -> Shortlists:
         shape = n, self._options.shortlist + 1
@@ -69,7 +69,7 @@ class Ranker:
     ) -> tuple[Shortlists, np.ndarray]:
         """The shortlists of a batch, and the listed moves' values."""
         options, rng, n = self._options, self._search.rng, len(batch)
-        rows = self.inputs.rows(batch, scores, mask, scale)
+        rows = self.inputs.rows(batch, scores, scale)
         codes = (
             self.inputs.codes(batch.states) if self.policy.states else np.empty((n, 0), np.int16)
         )

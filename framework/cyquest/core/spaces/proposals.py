@@ -11,6 +11,11 @@ class Proposals(BaseSpace):
     reversible: bool = True
     """As many moves lead from a to b as from b to a, as a fair Markov chain needs."""
 
+    def neighbours(self, states: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The states that the moves in `mask` (states, moves) lead to, in row-major order."""
+        rows, moves = mask.nonzero()
+        return self.move(states[rows], moves)
+
     def wander(self, states: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
         """A symmetric proposal: the states after about `steps` random changes each.
 

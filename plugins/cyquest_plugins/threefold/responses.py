@@ -1,0 +1,81 @@
+"""Estimates of what each flip would do to a threefold's numbers, for the quantities' responses.
+
+`dqn` fits any term that reads those quantities to them.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cyquest import Batch
+from cyquest_plugins.triangulations import circuits, triangles
+
+from . import sensitivity
+from .intersections import Volumes
+from .solver import TipSolver
+
+SPACE = "triangulation"
+KNOBS = {"exchanges": 12}
+
+
+class Flips(NamedTuple):
+    """The flips of one class: their circuits, and the lengths of the edges dual to their faces."""
+
+    edges: np.ndarray
+    circuits: np.ndarray
+    lengths: np.ndarray
+
+
+class Estimates(NamedTuple):
+    """What `sensitivity` says of the flips of one class."""
+
+    flips: Flips
+    shifts: np.ndarray
+    doubts: np.ndarray
+    divisors: np.ndarray
+    sizes: np.ndarray
+
+
+def dual_lengths(batch: Batch) -> np.ndarray:
+    """For each interior edge, the length of the edge dual to its 2-face."""
+    faces = batch.problem.spaces[SPACE].complex.edge_face
+    return batch.problem.polytope.dual_edge_lengths[faces].astype(float)
+
+
+def flips_of(batch: Batch) -> Iterator[Flips]:
+    lengths = dual_lengths(batch)
+    for own in batch[circuits]:
+        (edges,) = (own[:, 1, 0] == -1).nonzero()
+        yield Flips(edges, own[edges], lengths[edges])
+
+
+def of_moves(batch: Batch, mask: np.ndarray, changes: list[np.ndarray]) -> np.ndarray:
+    """The rows for the moves in `mask`, from those for the flips of each class."""
+    return batch.problem.spaces[SPACE].of_flips(batch, mask, np.concatenate(changes))
+
+
+def estimates_at_tips(
+    batch: Batch, solver: TipSolver, triples: np.ndarray, volumes: Volumes
+) -> np.ndarray:
+    """The `Estimates` of each class, given its triple intersections and its tip's volumes."""
+    flips, lanes, estimates = list(flips_of(batch)), batch.lanes, np.empty(len(batch), object)
+    own_triangles, own_circuits = batch[triangles], batch[circuits]
+
+    def estimate(rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            one = slice(row, row + 1)
+            # The lane is at this tip already, unless it has solved another class since.
+            solver.solve(own_triangles[one], own_circuits[one], lanes[one])
+            *active, heights = solver.active_set(lanes[row])
+            edges, *flops = flips[row]
+            shifts, doubts = sensitivity.shift_tip(
+                *active, heights, own_circuits[row], edges, KNOBS["exchanges"]
+            )
+            logs = sensitivity.divisor_changes(
+                triples[row], heights, volumes.divisors[row], volumes.total[row], shifts, *flops
+            )
+            estimates[row] = Estimates(flips[row], shifts, doubts, *logs)
+
+    batch.problem.in_threads(estimate, lanes % solver.n_lanes)
+    return estimates
