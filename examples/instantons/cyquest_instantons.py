@@ -15,7 +15,7 @@ class Divisor(cyquest.Space):
     records = (basis, "divisor")
 
     def __init__(self, problem: cyquest.Problem, max_coefficient: int = 2) -> None:
-        self.sizes = np.full(len(problem.constant(basis)), max_coefficient + 1)
+        self.sizes = np.full(len(problem.polytope.divisor_basis), max_coefficient + 1)
         self.n_moves = 2 * len(self.sizes)
 
     def mask(self, states: np.ndarray) -> np.ndarray:
