@@ -22,6 +22,7 @@ def test_commands_and_code_run(page):
     scripts = {"sh": "", "python": ""}
     for kind, title, code in BLOCK.findall(page.read_text()):
         if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(code)
         elif kind in scripts:
             scripts[kind] += code

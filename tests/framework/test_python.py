@@ -79,6 +79,8 @@ def test_a_run_with_a_function_opens_without_it(toy, cli):
     registry.cache_clear()
     cyquest.register(toy)
     assert json.loads(cli("export", results.path).out.splitlines()[0])["values"]["last_digit"] == 4
+    checked = cli("verify", results.path)
+    assert checked.code == 0 and "last_digit" in checked.out.partition("Not checked")[2]
     assert "terms=[last_digit]" in cli("resume", results.path).err
     more = cyquest.resume(results.path, "budget.evaluations=120", terms=[last_digit])
     assert more.summary["evaluations"] == 120

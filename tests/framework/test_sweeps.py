@@ -150,3 +150,20 @@ def test_submitit_requeues_a_job_that_gets_sigterm_and_then_sigusr2(toy_shell):
     summary = cyquest.load("sweep").summary
     # Only the job that was queued again ends by itself, and it goes on from the first one's work.
     assert summary["stopped_by"] == "agent" and summary["evaluations"] >= 10
+
+
+def test_an_unsuitable_or_damaged_job_holds_up_no_other(cli):
+    Path("three.txt").write_text("6 1 1 1 1 1 1\n5 1 1 1 1 1\n18 1 1 1 6 9\n")
+    jobs = ["polytope.file=three.txt", "polytope.index=0,1,2", "agent=exhaustive"]
+    assert cli("run", "-m", *jobs, "hydra.sweep.dir=sweep").code == 3
+    assert [failure["skipped"] for failure in cyquest.load("sweep/0").summary["failed"]] == [True]
+    for job in "02":
+        shutil.rmtree(f"sweep/{job}")
+    assert cli("resume", "sweep").code == 3
+    assert cyquest.load("sweep").summary["solutions"] == 2
+
+    shutil.rmtree("sweep/2")
+    Path("sweep/1/config.yaml").write_text("")
+    result = cli("resume", "sweep")
+    assert result.code == 2 and result.err.splitlines()[-1].startswith("cyquest: error: job 1: ")
+    assert cyquest.load("sweep/2").summary["solutions"] == 1

@@ -68,7 +68,7 @@ def _start_or_resume(settings: Settings, path: Path, quiet: bool) -> Any:
                 f"{path} holds another job; put ${{hydra.job.num}} in hydra.sweep.subdir"
             )
         settings = resumed_settings(folder.config, [])
-    return execute(settings, path, resume=resume, quiet=quiet)
+    return execute(settings, path, resume, quiet, in_sweep=True)
 
 
 class _PoolInterrupts(Interrupts):

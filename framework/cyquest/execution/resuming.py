@@ -21,17 +21,33 @@ INPUTS = {"polytope.file": "inputs/polytopes.jsonl", "starts": "inputs/starts.js
 def resume_each(
     path: Path, overrides: list[str], quiet: bool = False
 ) -> Iterator[tuple[dict[str, Any], int | None]]:
-    """`execute` each run at `path` again, and then the jobs of its sweep that never started."""
+    """`execute` each run at `path` again, and then the jobs of its sweep that never started.
+
+    A job that is refused does not hold up the others. Its error is raised after them.
+    """
+    in_sweep, refusals = not RunFolder(path).exists, []
+    for folder, planned_config in _jobs(path):
+        try:
+            config = _with_inputs_in(path, planned_config or folder.config)
+            settings = resumed_settings(config, overrides)
+            yield execute(settings, folder.path, not planned_config, quiet, in_sweep)
+        except UserError as error:
+            if not in_sweep:
+                raise
+            refusals.append(f"job {folder.path.relative_to(path)}: {error}")
+    if refusals:
+        others = f" ({len(refusals):,} jobs were refused in all)" * (len(refusals) > 1)
+        raise UserError(refusals[0] + others)
+
+
+def _jobs(path: Path) -> Iterator[tuple[RunFolder, dict[str, Any] | None]]:
+    """Each run's folder, and the planned config if it has not started."""
     missing = unstarted(path)
     for folder in runs_below(path) if missing else find_runs(path):
-        config = _with_inputs_in(path, folder.config)
-        yield execute(resumed_settings(config, overrides), folder.path, True, quiet)
-    if not missing:
-        return
-    for place, config in planned(path):
+        yield folder, None
+    for place, config in planned(path) if missing else ():
         if not RunFolder(place).exists:
-            config = _with_inputs_in(path, config)
-            yield execute(resumed_settings(config, overrides), place, False, quiet)
+            yield RunFolder(place), config
 
 
 def _with_inputs_in(path: Path, config: Mapping[str, Any]) -> dict[str, Any]:
