@@ -23,6 +23,7 @@ class ProductSpace:
         self.ends = np.array([slots.stop for slots in self.slots.values()])
         self._bits: dict[frozenset[str], int] = {}
         self.n_moves = sum(space.n_moves for space in spaces.values())
+        self.pinned = {name for space in spaces.values() for name in space.pins}
         self.free = all(space.free for space in spaces.values())
         self.reversible = all(space.reversible for space in spaces.values())
 
@@ -39,7 +40,7 @@ class ProductSpace:
         return [
             np.asarray(block) + self.slots[name].start
             for name, space in self.spaces.items()
-            for block in space.blocks
+            for block in ([np.arange(len(space.sizes))] if name in self.pinned else space.blocks)
         ]
 
     @cached_property
@@ -97,16 +98,24 @@ class ProductSpace:
     def seeds(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return _joined([space.seeds(n, rng) for space in self.spaces.values()], np.int32)
 
-    def starts(self, n: int, rng: np.random.Generator) -> np.ndarray:
-        """Like `sample`, but a space that names a start is put there."""
+    def starts(self, n: int, rng: np.random.Generator, drawn: int = 0) -> np.ndarray:
+        """Like `sample`, but the spaces may name a start, or know better ones."""
         parts = [
             space.sample(n, rng) if space.start is None else np.tile(space.start, (n, 1))
             for space in self.spaces.values()
         ]
-        return _joined(parts, np.int32)
+        states = _joined(parts, np.int32)
+        for space in self.spaces.values():
+            states = space.better_starts(states, drawn, rng)
+        return states
 
     def mask(self, states: np.ndarray) -> np.ndarray:
-        masks = [space.mask(self.part(states, name)) for name, space in self.spaces.items()]
+        masks = [
+            np.zeros((len(states), space.n_moves), bool)
+            if name in self.pinned
+            else space.mask(self.part(states, name))
+            for name, space in self.spaces.items()
+        ]
         return _joined(masks, np.bool_)
 
     def move(self, states: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class Starts:
         self._rng = rng
         self._ready = self._walkers = np.empty((0, len(self._space.sizes)), np.int32)
         self._chunk = 4
-        self._given_chunks = 0
+        self._given_chunks = self._drawn = 0
 
     def take(self, n: int) -> np.ndarray:
         while len(self._ready) < n:
@@ -61,7 +61,8 @@ class Starts:
         if self._small:
             return self._dealt()
         self._chunk = max(4, min(2 * self._chunk, _MOST_SLOTS_AT_ONCE // (len(space.sizes) + 1)))
-        return space.starts(self._chunk, self._rng)
+        self._drawn += self._chunk
+        return space.starts(self._chunk, self._rng, self._drawn - self._chunk)
 
     def _chosen(self, given: GivenRows) -> np.ndarray:
         if self._given_chunks < given.n_chunks:

@@ -1,5 +1,7 @@
 """Decides stability by the cheapest proof that works."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cyquest import UNDECIDED
@@ -12,19 +14,28 @@ from .multipliers import proved_unstable
 EFFORTS = ((40, 1), (300, 2))
 # A cell costs as the square of the number of rays. This bounds one bundle's time by about a second.
 _MOST_WORK = 3_000_000
+_AT_ONCE = 1024
 
 
-def certify(geometry: Geometry, span: np.ndarray) -> np.ndarray:
-    """The verdict on the bundles whose summands span the rows of `span`, then a stable point."""
-    found = np.zeros(1 + span.shape[1], np.int64)
-    cone = geometry.kappa, geometry.rays, geometry.walls
-    for cells, degree in EFFORTS:
+def certify(
+    geometry: Geometry, spans: np.ndarray, thorough: bool, check: Callable[[], None]
+) -> np.ndarray:
+    """For the Hermite forms of some bundles: each one's verdict, and then a stable point.
+
+    Only if `thorough` does it go on where the quick tests fail. `check` is called between steps.
+    """
+    cone = geometry.kappa, geometry.rays, geometry.walls, geometry.curve_columns
+    found = np.empty((len(spans), 1 + spans.shape[2]), np.int64)
+    for first in range(0, len(spans), _AT_ONCE):
+        check()
+        found[first : first + _AT_ONCE] = stability.decide(
+            spans[first : first + _AT_ONCE], *cone, 0
+        )
+    for cells, degree in EFFORTS if thorough else ():
         cells = min(cells, _MOST_WORK // len(geometry.rays) ** 2)
-        found[0] = stability.decide(span, *cone, cells, found[1:])
-        if found[0] == UNDECIDED and proved_unstable(geometry, span, degree):
-            found[0] = stability.UNSTABLE
-        if found[0] != UNDECIDED:
-            break
-    if found[0] != stability.STABLE:
-        found[1:] = 0
+        for row in np.flatnonzero(found[:, 0] == UNDECIDED).tolist():
+            check()
+            found[row] = stability.decide(spans[row : row + 1], *cone, cells)
+            if found[row, 0] == UNDECIDED and proved_unstable(geometry, spans[row], degree):
+                found[row, 0] = stability.UNSTABLE
     return found

@@ -16,6 +16,8 @@ from .cones import generators
 MAX_ENTRY = 10**6
 MAX_RAYS = 500
 MAX_H11 = 16
+MAX_PROBES = 64
+_QUICKLY_THINNED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,31 @@ class Geometry:
             )
         pairs = pairs[pairs.any(axis=1)]
         pairs //= np.gcd.reduce(pairs, axis=1, keepdims=True)
-        curves = generators(pairs, rays.sum(axis=0), check)
+        curves = pairs[np.unique(pairs.view(f"V{8 * len(c2)}").ravel(), return_index=True)[1]]
+        if len(curves) <= _QUICKLY_THINNED:
+            curves = generators(curves, rays.sum(axis=0), check)
         arrays = basis, kappa, basis @ c2, rays, walls @ basis.T, curves
         return cls(*(np.ascontiguousarray(array, np.int64) for array in arrays))
+
+    @cached_property
+    def curve_columns(self) -> np.ndarray:
+        return np.array(self.curves.T, order="C")
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """The curves that guide a search: all if they are few, else the most telling ones.
+
+        Those are where the slopes of short line bundles are most often least or largest.
+        """
+        if len(self.curves) <= MAX_PROBES:
+            return self.curves
+        lines = np.random.default_rng(0).binomial(4, 0.5, (8 * MAX_PROBES, len(self.c2))) - 2
+        units = self.curve_columns / (self.curves @ self.rays.sum(axis=0))
+        votes = np.zeros(len(self.curves), np.int64)
+        for some in np.split(lines.astype(np.float32), 8):
+            slopes = some @ units.astype(np.float32)
+            np.add.at(votes, np.r_[slopes.argmin(axis=1), slopes.argmax(axis=1)], 1)
+        return self.curves[np.argsort(-votes, kind="stable")[:MAX_PROBES]]
 
     def image(self, symmetry: np.ndarray) -> np.ndarray:
         """The matrix that takes charges to those of their image, in the image's charge basis.

@@ -127,6 +127,42 @@ def trivial_parts(charges: np.ndarray) -> np.ndarray:
     return out
 
 
+@njit(cache=True, nogil=True)
+def slopes_can_vanish(charges: np.ndarray, curves: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Whether, for each v of `vectors`, v.k.curves has both signs or none. Curves are columns."""
+    n, rank, h = charges.shape
+    out, line, slopes = np.ones(n, np.bool_), np.empty(h, np.int64), np.empty(32, np.int64)
+    for row in range(n):
+        for v in range(len(vectors)):
+            for i in range(h):
+                line[i] = 0
+                for a in range(rank):
+                    line[i] += vectors[v, a] * charges[row, a, i]
+            least, most = 0, 0
+            for start in range(0, curves.shape[1], len(slopes)):
+                slopes[:], size = 0, np.uint64(min(len(slopes), curves.shape[1] - start))
+                for i in range(h):
+                    for p in range(size if line[i] else np.uint64(0)):
+                        slopes[p] += line[i] * curves[i, np.uint64(start) + p]
+                for p in range(len(slopes)):
+                    least, most = min(least, slopes[p]), max(most, slopes[p])
+                if least < 0 < most:
+                    break
+            if (least < 0) != (most > 0):
+                out[row] = False
+                break
+    return out
+
+
+@cache
+def combinations_of(rank: int) -> np.ndarray:
+    """The vectors of the weak slope test, up to sign and multiples, with the short ones first."""
+    vectors = np.indices((2 * COEFFICIENT + 1,) * rank).reshape(rank, -1).T - COEFFICIENT
+    vectors = vectors[: len(vectors) // 2]
+    vectors = vectors[np.gcd.reduce(vectors, axis=1) == 1]
+    return np.array(vectors[np.argsort(np.abs(vectors).sum(axis=1), kind="stable")], order="C")
+
+
 def slope_share(charges: np.ndarray, stack: Stack, max_charge: int) -> np.ndarray:
     """The share of v in {-2, ..., 2}^rank, with v.k != 0, for which v.k.curves has both signs."""
     small = max_charge * stack.largest_slope < _SMALL

@@ -14,7 +14,7 @@ from cyquest_plugins.cohomology import Hypersurface
 from cyquest_plugins.threefold import quantities as threefold
 from cyquest_plugins.triangulations import heights
 
-from .quantities import ON_THREEFOLD, charges, geometries_of
+from .quantities import ON_THREEFOLD, charges, geometries_of, groups_of
 
 # A line bundle that needs more than this is undecided. It keeps each below about two seconds.
 _MOST_WORK = 2**24
@@ -67,8 +67,7 @@ def _line_cohomology(batch: Batch, keys: np.ndarray) -> np.ndarray:
     found = np.empty((len(keys), order, 5), np.int32)
 
     def work(own: np.ndarray) -> None:
-        for identity in np.unique(keys[own, 0]):
-            rows = own[keys[own, 0] == identity]
+        for rows in groups_of(keys[:, 0], own):
             divisors = (keys[rows, 1:] @ geometries[rows[0]].basis @ basis)[:, None] + twists
             over_rays = (divisors[..., 1:] - divisors[..., :1]).reshape(len(rows) * order, -1)
             found[rows] = (

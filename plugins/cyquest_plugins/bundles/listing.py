@@ -5,6 +5,7 @@ in pairs. That graph is kept as rows of bits, and its cliques are the candidates
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import cyquest
 
 from . import cliques
 from .cliques import Cursor, Summands
+from .cones import generators
 from .geometry import Geometry
 from .rules import Rules
 
@@ -33,12 +35,17 @@ def list_bundles(
     rules: Rules,
     prunes: Sequence[Prune] = (),
     position: Position | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[np.ndarray, Position | None]]:
     """Chunks of charges (n, rank, h11), perhaps empty, with every solution exactly once.
 
     Each comes with the position from which the list goes on after it, or with None.
     Each of `prunes` says which of (n, 1 or 2, h11) charges can be part of a solution.
+    `check` is called between long steps.
     """
+    geometry = replace(
+        geometry, curves=generators(geometry.curves, geometry.rays.sum(axis=0), check)
+    )
     nothing = np.empty((0, rank, len(geometry.c2)), np.int64), None
     parts = []
     for part in _admissible(geometry, max_charge, rules, prunes):

@@ -14,6 +14,7 @@ from .geometry import Geometry
 from .stack import Stack, Stacker
 
 SPACE = "bundle"
+_SMALL_BOX, _FEW_RAYS = 4_000_000, 40
 # The recorded quantities that have components over the basis, and those that have them on it.
 _VECTORS = ("bundle", "charges", "kahler_point")
 _COVECTORS = ("summand_squares", "c2_difference")
@@ -38,6 +39,11 @@ def geometries_of(batch: Batch) -> list[Geometry]:
     """Each row's geometry, also where the threefold is fixed and the quantity is a constant."""
     found = batch[bundle_geometry]
     return [found] * len(batch) if isinstance(found, Geometry) else found.tolist()
+
+
+def groups_of(labels: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """`rows`, split by their labels."""
+    return [rows[labels[rows] == label] for label in set(labels[rows].tolist())]
 
 
 def stack_of(batch: Batch) -> Stack:
@@ -122,16 +128,26 @@ def _span_key(batch: Batch) -> np.ndarray:
 
 
 @cyquest.quantity(reads=ON_THREEFOLD, key=_span_key)
-def stability_certificate(batch: Batch, keys: np.ndarray) -> np.ndarray:
-    """1 if stable, 0 if unstable and -1 if undecided, followed by the `kahler_point`."""
+def stability_certificate(
+    batch: Batch, keys: np.ndarray, thorough: bool | None = None
+) -> np.ndarray:
+    """1 if stable, 0 if unstable and -1 if undecided, followed by the `kahler_point`.
+
+    `thorough` adds the slow proofs, which mostly refute. By default they are tried in a box that
+    is small enough to list, since a list is complete only if every bundle is decided, and on a
+    cone with so few rays that they are likely to work.
+    """
     space, geometries = batch.problem.spaces[SPACE], geometries_of(batch)
     spans = keys[:, 1:].reshape(len(keys), space.rank, space.h11)
     found = np.empty((len(keys), 1 + space.h11), np.int64)
 
-    def work(rows: np.ndarray) -> None:
-        for row in rows.tolist():
-            batch.problem.deadline.check()
-            found[row] = certify(geometries[row], spans[row])
+    small = (2 * space.max_charge + 1) ** space.h11 <= _SMALL_BOX
+
+    def work(own: np.ndarray) -> None:
+        for rows in groups_of(keys[:, 0], own):
+            geometry = geometries[rows[0]]
+            slow = small and len(geometry.rays) <= _FEW_RAYS if thorough is None else thorough
+            found[rows] = certify(geometry, spans[rows], slow, batch.problem.deadline.check)
 
     batch.in_threads(work)
     return found

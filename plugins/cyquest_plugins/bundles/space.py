@@ -13,7 +13,7 @@ import cyquest
 from cyquest_plugins.geometries import Topology
 from cyquest_plugins.threefold import basis, threefold
 
-from . import features, kernels, quantities
+from . import features, kernels, quantities, starts
 from .geometry import MAX_H11, Geometry
 from .listing import list_bundles
 from .rules import rules_of
@@ -27,7 +27,8 @@ class BundleSpace(cyquest.Space):
     Args:
         max_charge: The bound on every charge, in the class's own charge basis.
         moves: `entry` raises or lowers one charge. `transfer` passes one unit of charge between two
-            summands, and its states all have c1 = 0. `auto` is `transfer` if the search has `gut`.
+            summands, and its states all have c1 = 0. `auto` is `transfer` if the search has `gut`;
+            it also starts from short charges, and changes the class only on a restart.
         rank: The number of summands: 5 for SU(5) models, 4 for SO(10), and 3 for E6.
 
     Example:
@@ -59,6 +60,10 @@ class BundleSpace(cyquest.Space):
         self.max_charge, self.rank = max_charge, rank
         self.scope = f"charges from -{max_charge} to {max_charge} (max_charge={max_charge})"
         self.free = moves == "entry" or not gut
+        self._guided = moves == "auto"
+        self.pins = (
+            ("triangulation",) if self._guided and _class_serves_only_bundles(problem) else ()
+        )
         self.sizes = np.full(rank * h11, 2 * max_charge + 1)
         # The summand that each kind of move raises, and the one that it lowers; -1 for none.
         if self.free:
@@ -98,6 +103,19 @@ class BundleSpace(cyquest.Space):
             drawn[:, -1] -= drawn.sum(axis=1)
             columns = np.concatenate([columns, drawn[np.abs(drawn[:, -1]) <= bound]])
         return self.states(columns[:wanted].reshape(n, self.h11, self.rank).transpose(0, 2, 1))
+
+    def better_starts(self, states: np.ndarray, drawn: int, rng: np.random.Generator) -> np.ndarray:
+        if not self._guided:
+            return states
+        problem, better = self._problem, states.copy()
+        charges = starts.short_bundles(
+            len(states), self.rank, self.h11, self.max_charge, drawn, rng
+        )
+        better[:, problem.space.slots[quantities.SPACE]] = self.states(charges)
+        if self.pins:
+            slots = problem.space.slots["triangulation"]
+            better[:, slots] = starts.regular_classes(problem, len(states), rng)[:, slots]
+        return better
 
     def wander(self, states: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:
@@ -184,7 +202,15 @@ class BundleSpace(cyquest.Space):
     ) -> Iterator[tuple[np.ndarray, Any]]:
         geometry, rules = outer[quantities.bundle_geometry], rules_of(terms.values())
         prunes = [partial(self._prune, outer, term.prune) for term in terms.values() if term.prune]
-        listed = list_bundles(geometry, self.rank, self.max_charge, rules, prunes, position)
+        listed = list_bundles(
+            geometry,
+            self.rank,
+            self.max_charge,
+            rules,
+            prunes,
+            position,
+            self._problem.deadline.check,
+        )
         return ((self.states(charges), after) for charges, after in listed)
 
     def effort(self, terms: Mapping[str, cyquest.ActiveTerm]) -> float:
@@ -211,6 +237,13 @@ def _on_divisors(batch: cyquest.Batch, symmetry: Any) -> np.ndarray:
 @lru_cache(maxsize=4096)
 def _image(geometry: Geometry, symmetry: tuple[tuple[int, ...], ...]) -> np.ndarray:
     return geometry.image(np.array(symmetry))
+
+
+def _class_serves_only_bundles(problem: cyquest.Problem) -> bool:
+    """Whether any regular class will do. A flip then only scrambles the basis of the charges."""
+    composition = problem.composition
+    without_bundle = {name for name, read in composition.reads.items() if "bundle" not in read}
+    return without_bundle == {"regularity"} and not composition.optimised
 
 
 def _euler_number(source: Any) -> int | None:

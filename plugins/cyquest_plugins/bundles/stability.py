@@ -13,6 +13,7 @@ from cyquest import UNDECIDED
 UNSTABLE, STABLE = 0, 1
 
 NEWTON_STEPS = 25
+ATTEMPTS = 3
 # Bounds the relative error of a float64 dot product of up to six terms, conversions included.
 ROUNDING = 2.0**-48
 INT64_ROOM = 2.0**62
@@ -70,14 +71,18 @@ def _solve(table: np.ndarray) -> bool:
 
 @njit(cache=True, nogil=True)
 def _on_cell(forms: np.ndarray, rays: np.ndarray, out: np.ndarray) -> bool:
-    """Set out[a, r, s] to forms[a](rays[r], rays[s]); False if int64 might not hold that."""
+    """Set out[a, r (r + 1) / 2 + s] to forms[a](rays[r], rays[s]), for s <= r.
+
+    Returns False if int64 might not hold that.
+    """
     rank, h, _ = forms.shape
-    largest, longest = 0, 0
+    largest, longest, columns = 0, 0, np.empty((h, len(rays)), np.int64)
     for value in forms.flat:
         largest = max(largest, abs(value))
     for r in range(len(rays)):
         length = 0
         for i in range(h):
+            columns[i, r] = rays[r, i]
             length += abs(rays[r, i])
         longest = max(longest, length)
     if float(largest) * longest * longest >= INT64_ROOM:
@@ -85,54 +90,51 @@ def _on_cell(forms: np.ndarray, rays: np.ndarray, out: np.ndarray) -> bool:
     out[:] = 0
     for a in range(rank):
         for r in range(len(rays)):
+            first = np.uint64(r * (r + 1) // 2)
             for j in range(h):
                 half = 0
                 for i in range(h):
-                    half += rays[r, i] * forms[a, i, j]
-                for s in range(len(rays)):
-                    out[a, r, s] += half * rays[s, j]
+                    half += rays[r, i] * forms[a, j, i]
+                for s in range(np.uint64(r + 1 if half else 0)):
+                    out[a, first + s] += half * columns[j, s]
     return True
 
 
 @njit(cache=True, nogil=True)
 def _one_signed(slopes: np.ndarray, v: np.ndarray) -> bool:
     """Whether v, once rounded, makes every entry of v.slopes >= 0 and one of them > 0. Exact."""
-    rank, m, _ = slopes.shape
+    rank, n = slopes.shape
     positive = False
-    for r in range(m):
-        for s in range(r + 1):
-            total, size = 0, 0.0
-            for a in range(rank):
-                size += (abs(v[a]) + 1.0) * (abs(slopes[a, r, s]) + 1.0)
-                if not size < INT64_ROOM:
-                    return False
-                total += np.int64(np.rint(v[a])) * slopes[a, r, s]
-            if total < 0:
+    for j in range(n):
+        total, size = 0, 0.0
+        for a in range(rank):
+            size += (abs(v[a]) + 1.0) * (abs(slopes[a, j]) + 1.0)
+            if not size < INT64_ROOM:
                 return False
-            positive |= total > 0
+            total += np.int64(np.rint(v[a])) * slopes[a, j]
+        if total < 0:
+            return False
+        positive |= total > 0
     return positive
 
 
 @njit(cache=True, nogil=True)
 def _refuted(slopes: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether it is proved that no w >= 1 has sum_rs w[r, s] slopes[a, r, s] = 0 for all a.
+    """Whether it is proved that no w >= 1 has slopes @ w = 0.
 
     Runs phase one of the simplex method, and leaves its last w in `weights`.
     """
-    rank, m, _ = slopes.shape
-    n = m * (m + 1) // 2
+    rank, n = slopes.shape
     table = np.zeros((rank + 1, n + rank + 1))
     basic = np.empty(rank, np.int64)
     sign = np.empty(rank)
     for a in range(rank):
-        total = 0.0
-        for r in range(m):
-            for s in range(r + 1):
-                total += slopes[a, r, s]
+        total = 0
+        for j in range(n):
+            total += slopes[a, j]
         sign[a] = -1.0 if total > 0 else 1.0
-        for r in range(m):
-            for s in range(r + 1):
-                table[a, r * (r + 1) // 2 + s] = sign[a] * slopes[a, r, s]
+        for j in range(n):
+            table[a, j] = sign[a] * slopes[a, j]
         table[a, -1] = abs(total)
         for j in range(n + rank + 1):
             table[rank, j] -= table[a, j]
@@ -140,11 +142,11 @@ def _refuted(slopes: np.ndarray, weights: np.ndarray) -> bool:
         basic[a] = n + a
     determinant = 1.0
     for _ in range(20 * rank + n):
-        column, row, best = 0, -1, np.inf
+        column, row, best, cost = 0, -1, np.inf, 0.0
         for j in range(n):
-            if table[rank, j] < table[rank, column]:
-                column = j
-        if table[rank, column] > -1e-9:
+            if table[rank, j] < cost:
+                column, cost = j, table[rank, j]
+        if cost > -1e-9:
             break
         for a in range(rank):
             if table[a, column] > 1e-9 and table[a, -1] < best * table[a, column]:
@@ -155,11 +157,9 @@ def _refuted(slopes: np.ndarray, weights: np.ndarray) -> bool:
         _pivot(table, row, column)
         basic[row] = column
     weights[:] = 1.0
-    for r in range(m):
-        for a in range(rank):
-            s = basic[a] - r * (r + 1) // 2
-            if 0 <= s <= r:
-                weights[r, s] += table[a, -1]
+    for a in range(rank):
+        if basic[a] < n:
+            weights[basic[a]] += table[a, -1]
     if table[rank, -1] > -1e-9:
         return False
     # By Cramer's rule, the dual solution times the basis' determinant is an integer vector.
@@ -168,45 +168,58 @@ def _refuted(slopes: np.ndarray, weights: np.ndarray) -> bool:
     return _one_signed(slopes, sign)
 
 
-@njit(cache=True, nogil=True)
-def _newton(slopes: np.ndarray, u: np.ndarray) -> bool:
-    """Gauss-Newton in log u, towards slopes[a](u, u) = 0 with u > 0 and sum u = 1."""
-    rank, m, _ = slopes.shape
-    jacobian = np.empty((rank, m))
-    table = np.empty((rank, rank + 1))
-    step = np.empty(m)
-    for _ in range(NEWTON_STEPS):
-        for a in range(rank):
-            value = 0.0
-            for r in range(m):
-                half = 0.0
-                for s in range(m):
-                    half += slopes[a, r, s] * u[s]
-                jacobian[a, r] = 2.0 * half * u[r]
-                value += half * u[r]
-            for r in range(m):
-                jacobian[a, r] -= 2.0 * value * u[r]
-            table[a, rank] = value
-        for a in range(rank):
-            for b in range(rank):
-                table[a, b] = 0.0
-                for r in range(m):
-                    table[a, b] += jacobian[a, r] * jacobian[b, r]
-        if not _solve(table):
-            return False
-        longest, total = 0.0, 0.0
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _newton(forms: np.ndarray, rays: np.ndarray, u: np.ndarray, point: np.ndarray) -> bool:
+    """Gauss-Newton in log u, towards forms[a](t, t) = 0 at `point` t = u @ rays, with sum u = 1."""
+    rank, (m, h) = len(forms), rays.shape
+    columns, jacobian, step = np.empty((h, m)), np.empty((rank, m)), np.empty(m)
+    table, longest = np.empty((rank, rank + 1)), np.inf
+    for r in range(m):
+        for i in range(h):
+            columns[i, r] = rays[r, i]
+    for _ in range(NEWTON_STEPS + 1):
+        total = 0.0
         for r in range(m):
-            step[r] = 0.0
-            for a in range(rank):
-                step[r] -= jacobian[a, r] * table[a, rank]
-            longest = max(longest, abs(step[r]))
-        for r in range(m):
-            u[r] *= np.exp(step[r] / max(longest, 1.0))
             total += u[r]
         for r in range(m):
             u[r] /= total
+        for i in range(h):
+            entry = 0.0
+            for r in range(m):
+                entry += columns[i, r] * u[r]
+            point[i] = entry
         if longest < 1e-5:
             return True
+        jacobian[:] = 0.0
+        for a in range(rank):
+            value = 0.0
+            for i in range(h):
+                half = 0.0
+                for j in range(h):
+                    half += forms[a, i, j] * point[j]
+                value += half * point[i]
+                for r in range(m):
+                    jacobian[a, r] += half * columns[i, r]
+            for r in range(m):
+                jacobian[a, r] = 2.0 * (jacobian[a, r] - value) * u[r]
+            table[a, rank] = value
+            for b in range(a + 1):
+                entry = 0.0
+                for r in range(m):
+                    entry += jacobian[a, r] * jacobian[b, r]
+                table[a, b] = table[b, a] = entry
+        if not _solve(table):
+            return False
+        longest, step[:] = 0.0, 0.0
+        for a in range(rank):
+            for r in range(m):
+                step[r] -= jacobian[a, r] * table[a, rank]
+        for r in range(m):
+            longest = max(longest, abs(step[r]))
+        for r in range(m):
+            # The exponential, to an order that does no harm to the convergence.
+            x = step[r] / max(longest, 1.0)
+            u[r] *= (2.0 + x) / (2.0 - x)
     return False
 
 
@@ -282,19 +295,21 @@ def _find_point(
     forms: np.ndarray,
     rays: np.ndarray,
     walls: np.ndarray,
-    slopes: np.ndarray,
+    attempt: int,
     t: np.ndarray,
 ) -> bool:
-    """Look for a stable point from the middle of a cell, and leave a certified one in t."""
+    """Look for a stable point in the cone of some rays, and leave a certified one in t.
+
+    Attempt 0 starts in the middle, and the others at scattered places.
+    """
     m, h = rays.shape
-    u = np.full(m, 1.0 / m)
-    if not _newton(slopes, u):
+    u, point = np.empty(m), np.empty(h)
+    for r in range(m):
+        u[r] = 1.0 / (0.02 + (attempt * (r + 1) * (r + 7) * 0.6180339887) % 1.0) ** 2
+    if not _newton(forms, rays, u, point):
         return False
-    point = np.zeros(h)
     longest, size = 0.0, 0.0
     for i in range(h):
-        for r in range(m):
-            point[i] += u[r] * rays[r, i]
         longest = max(longest, abs(point[i]))
     for value in forms.flat:
         size += abs(value)
@@ -322,7 +337,8 @@ def _worst_edge(rays: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
                 rr += float(rays[r, i]) * rays[r, i]
                 rs += float(rays[r, i]) * rays[s, i]
                 ss += float(rays[s, i]) * rays[s, i]
-            excess = weights[r, s] ** 2 / (weights[r, r] * weights[s, s])
+            first_r, first_s = r * (r + 1) // 2, s * (s + 1) // 2
+            excess = weights[first_r + s] ** 2 / (weights[first_r + r] * weights[first_s + s])
             merit = (1.0 - rs / np.sqrt(rr * ss)) * (1e3 if excess > 1.0 else 1.0)
             if merit > worst:
                 first, second, worst = r, s, merit
@@ -330,48 +346,32 @@ def _worst_edge(rays: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
 
 
 @njit(cache=True, nogil=True)
-def decide(
-    k: np.ndarray,
-    kappa: np.ndarray,
+def _by_cells(
+    span: np.ndarray,
+    forms: np.ndarray,
     rays: np.ndarray,
     walls: np.ndarray,
     most_cells: int,
     t: np.ndarray,
 ) -> int:
-    """The verdict on charges k in Hermite normal form. A stable point is left in t."""
-    rank, h = k.shape
-    while rank and not k[rank - 1].any():
-        rank -= 1
-    span = k[:rank]
-    if rank >= h:
-        return UNSTABLE
-    if rank == 0:
-        t[:] = 0
-        for r in range(len(rays)):
-            for i in range(h):
-                t[i] += rays[r, i]
-        return STABLE
-    forms = np.zeros((rank, h, h), np.int64)
-    for a in range(rank):
-        for i in range(h):
-            for j in range(h):
-                for n in range(h):
-                    forms[a, j, n] += span[a, i] * kappa[i, j, n]
-    # Each cell is the set of strictly positive combinations of its rays. Together they cover K's
-    # interior, and they are taken breadth first so that Newton's starts spread over all of it.
+    """Split K until each cell is refuted, or one has a stable point.
+
+    Each cell is the set of strictly positive combinations of its rays. Together they cover K's
+    interior, and they are taken breadth first so that Newton's starts spread over all of it.
+    """
+    rank, h = span.shape
     cells = [rays.copy()]
     done = 0
     while done < len(cells):
         cell = cells[done]
         done += 1
         m = len(cell)
-        slopes = np.empty((rank, m, m), np.int64)
-        weights = np.empty((m, m))
+        slopes, weights = np.empty((rank, m * (m + 1) // 2), np.int64), np.empty(m * (m + 1) // 2)
         if done > most_cells or not _on_cell(forms, cell, slopes):
             return UNDECIDED
         if _refuted(slopes, weights):
             continue
-        if _find_point(span, forms, cell, walls, slopes, t):
+        if _find_point(span, forms, cell, walls, np.int64(0), t):
             return STABLE
         if m == 1:
             return UNDECIDED
@@ -387,3 +387,52 @@ def decide(
         cells.append(below)
         cells.append(equal[: m - 1])
     return UNSTABLE
+
+
+@njit(cache=True, nogil=True)
+def decide(
+    spans: np.ndarray,
+    kappa: np.ndarray,
+    rays: np.ndarray,
+    walls: np.ndarray,
+    curves: np.ndarray,
+    most_cells: int,
+) -> np.ndarray:
+    """For charges in Hermite normal form: the verdict, followed by a stable point or by zeros.
+
+    `curves` has the geometry's as columns. With no cells, only the quick tests are made.
+    """
+    n, most, h = spans.shape
+    out, weights = np.zeros((n, 1 + h), np.int64), np.empty(curves.shape[1])
+    for row in range(n):
+        rank, t = 0, out[row, 1:]
+        for a in range(most):
+            for i in range(h):
+                rank = a + 1 if spans[row, a, i] else rank
+        if rank == 0:
+            out[row, 0] = STABLE
+            for r in range(len(rays)):
+                for i in range(h):
+                    t[i] += rays[r, i]
+        if not 0 < rank < h:
+            continue
+        span, forms = spans[row, :rank], np.zeros((rank, h, h), np.int64)
+        slopes = np.zeros((rank, curves.shape[1]), np.int64)
+        for a in range(rank):
+            for i in range(h):
+                charge = span[a, i]
+                for j in range(h if charge else 0):
+                    for m in range(h):
+                        forms[a, j, m] += charge * kappa[i, j, m]
+                for p in range(curves.shape[1] if charge else 0):
+                    slopes[a, p] += charge * curves[i, p]
+        verdict = UNSTABLE if _refuted(slopes, weights) else UNDECIDED
+        for attempt in range(ATTEMPTS):
+            if verdict == UNDECIDED and _find_point(span, forms, rays, walls, attempt, t):
+                verdict = STABLE
+        if verdict == UNDECIDED and most_cells:
+            verdict = _by_cells(span, forms, rays, walls, most_cells, t)
+        out[row, 0] = verdict
+        for i in range(h):
+            t[i] *= verdict == STABLE
+    return out

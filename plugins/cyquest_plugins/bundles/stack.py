@@ -13,7 +13,7 @@ _MOST_KEPT = 256
 class Stack(NamedTuple):
     """Row `row` of a batch is on the class `c = classes[row]`.
 
-    That class has `kappa[c]`, and the rays `rays[ray_ends[c] : ray_ends[c + 1]]`. Its curves are
+    That class has `kappa[c]`, and the rays `rays[ray_ends[c] : ray_ends[c + 1]]`. Its probes are
     likewise some of the columns of `curves`.
     """
 
@@ -31,7 +31,7 @@ class Stack(NamedTuple):
     @classmethod
     def of(cls, geometries: Sequence[Geometry], rows: int = 0) -> "Stack":
         """With `rows` rows on the first of the geometries."""
-        curves = np.concatenate([g.curves for g in geometries])
+        curves = np.concatenate([g.probes for g in geometries])
         return cls(
             np.zeros(rows, np.int64),
             np.stack([g.basis for g in geometries]),
@@ -40,7 +40,7 @@ class Stack(NamedTuple):
             np.concatenate([g.rays for g in geometries]),
             np.cumsum([0, *(len(g.rays) for g in geometries)]),
             curves.T.astype(np.int32, order="C"),
-            np.cumsum([0, *(len(g.curves) for g in geometries)]),
+            np.cumsum([0, *(len(g.probes) for g in geometries)]),
             int(np.abs(curves).sum(axis=1).max()),
         )
 

@@ -15,6 +15,8 @@ from .quantities import (
     ON_THREEFOLD,
     SPACE,
     charges,
+    geometries_of,
+    groups_of,
     indices,
     kahler_point,
     pair_indices,
@@ -87,10 +89,21 @@ def _slope_features(batch: Batch) -> np.ndarray:
     return features.slope(batch[charges], stack_of(batch), _ends(batch))
 
 
+def _slope_verdict(batch: Batch) -> np.ndarray:
+    """The score looks only at the probes, and another curve may have the sign that they lack."""
+    holds, geometries, k = batch.value("slope") == 1, geometries_of(batch), batch[charges]
+    doubtful = np.flatnonzero(~holds & [len(g.probes) < len(g.curves) for g in geometries])
+    vectors = kernels.combinations_of(k.shape[1])
+    for rows in groups_of(stack_of(batch).classes, doubtful):
+        holds[rows] = kernels.slopes_can_vanish(k[rows], geometries[rows[0]].curve_columns, vectors)
+    return holds
+
+
 @cyquest.constraint(
     batched=True,
     reads=ON_THREEFOLD,
     invariant=True,
+    holds=_slope_verdict,
     rule=lambda: Rules(zero_slopes=True),
     features=[cyquest.Features(SPACE, ("summands", "pairs"), _slope_features)],
     verify=verify.slope,
@@ -105,10 +118,20 @@ def _stability_verdict(batch: Batch) -> np.ndarray:
     return batch[stability_certificate][:, 0]
 
 
+def _stability_caveat(state: cyquest.State) -> str | None:
+    if state[stability_certificate][0] != cyquest.UNDECIDED:
+        return None
+    return (
+        "An undecided bundle has no stable point that was found, and most have none at all. "
+        "quantities.stability_certificate.thorough=true always tries the slow proofs too."
+    )
+
+
 @cyquest.constraint(
     batched=True,
     reads=ON_THREEFOLD,
     weight=0.0,
+    caveat=_stability_caveat,
     invariant=True,
     holds=_stability_verdict,
     rule=lambda: Rules(zero_slopes=True),

@@ -109,11 +109,12 @@ def test_the_plugin_contract(six):
         check_term(term, *overrides)
 
 
-def test_an_image_is_in_the_box_when_the_list_has_it(bench, six):
-    search = bench("search=three_families", "spaces.bundle.max_charge=1", polytope=six)
+def test_an_image_is_in_the_box_when_the_list_has_it(bench):
+    vertices = [*np.eye(4, dtype=int).tolist(), [-1, -1, -1, 0], [1, -1, 0, -1], [-1, 0, 0, 0]]
+    overrides = ["spaces.bundle.max_charge=1", "spaces.bundle.rank=3", "~terms.stability"]
+    search = bench("search=bundles", "~terms.slope", *overrides, polytope=vertices)
     problem = search.problem
     batch = problem.batch(np.concatenate([search.candidates(c).states for c in search.classes()]))
-    batch = batch.select(batch.holds("stability") == 1)
 
     def keys(symmetry):
         parts = [space.key(batch, batch[name], symmetry) for name, space in problem.spaces.items()]
@@ -133,3 +134,18 @@ def test_wandering_is_symmetric(bench):
     counts = Counter(map(tuple, after[:, space.blocks[0]].tolist()))
     assert len(counts) == 7
     assert sum((count - 1000) ** 2 / 1000 for count in counts.values()) < 25
+
+
+def test_starts_are_short_at_first_and_share_regular_classes(bench, six):
+    search, rng = bench("search=three_families", polytope=six), np.random.default_rng(0)
+    space = search.problem.space
+    early, late = (search.problem.batch(space.starts(640, rng, drawn)) for drawn in (0, 10**5))
+    sizes = [np.abs(batch["charges"]).mean() for batch in (early, late, search.random(640))]
+    assert 1.5 * sizes[0] < sizes[1] < sizes[2]
+    assert early.holds("gut").all() and early.holds("regularity").all()
+    assert len(np.unique(early["triangulation"][:64], axis=0)) == 1
+    assert len(np.unique(early["triangulation"], axis=0)) > 1
+    assert not space.mask(early.states)[:, space.moves["triangulation"]].any()
+    for override in "spaces.bundle.moves=transfer", "+terms=volume":
+        space = bench("search=three_families", override, polytope=six).problem.space
+        assert space.mask(early.states)[:, space.moves["triangulation"]].any()

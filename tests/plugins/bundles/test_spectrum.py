@@ -53,16 +53,24 @@ def test_delta3_needs_its_twists(delta3, known):
 
 
 def test_counts_at_h11_6(bench, six):
-    """The known counts are of the bundles whose stability was decided, and a few more are now."""
+    """The known counts leave out four stable bundles, on which stability was undecided."""
+    left_out = [
+        "11123123212332212332241102322221",
+        "11122223123123241102312331312331",
+        "11023124141103312331312331322221",
+        "10130321213222213222213222341123",
+    ]
     search = bench("search=standard_models", "spaces.bundle.max_charge=2", polytope=six)
-    counts = np.zeros(3, int)
-    for state in search.classes():
-        batch = search.candidates(state)
-        for place, terms in enumerate([["slope", "stability"], ["no_antifamilies"], ["higgs"]]):
-            batch = batch.select(search.problem.judge(batch, terms) == 1)
-            counts[place] += len(batch)
-    assert counts[0] >= 6677
-    assert counts[1:].tolist() == [4153, 3507]
+    problem = search.problem
+
+    def counts(batch):
+        for terms in ["slope", "stability"], ["no_antifamilies"], ["higgs"]:
+            batch = batch.select(problem.judge(batch, terms) == 1)
+            yield len(batch)
+
+    total = np.sum([list(counts(search.candidates(state))) for state in search.classes()], axis=0)
+    total -= list(counts(problem.batch([list(map(int, state)) for state in left_out])))
+    assert total.tolist() == [6677, 4153, 3507]
 
 
 @pytest.mark.parametrize(("rank", "names"), [(3, "27 27-bar 1"), (4, "16 16-bar 10 1")])

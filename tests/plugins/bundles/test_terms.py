@@ -5,6 +5,7 @@ import pytest
 
 import cyquest
 from cyquest_plugins.bundles import Geometry, kernels, multipliers, stability, verify
+from cyquest_plugins.bundles import geometry as geometry_module
 from cyquest_plugins.bundles.stack import Stack
 
 EXAMPLE_2 = [[1, 0, -1, 0], [-2, 1, 0, -1], [-1, -1, 3, 1], [1, 0, -1, 0], [1, 0, -1, 0]]
@@ -48,7 +49,8 @@ def test_bundles_that_pass_the_linear_programme_are_refuted(bench, known):
 
 
 @pytest.mark.parametrize("bound", [1, 3])
-def test_terms_equal_their_formulas(bench, six, bound):
+def test_terms_equal_their_formulas(bench, six, bound, monkeypatch):
+    monkeypatch.setattr(geometry_module, "MAX_PROBES", 1000)
     overrides = ["spaces.bundle.moves=entry", f"spaces.bundle.max_charge={bound}"]
     search = bench("search=three_families", *overrides, polytope=six)
     states = search.random(120).states.copy()
@@ -116,9 +118,8 @@ def test_the_two_proofs_of_instability_never_meet_a_stable_bundle(bench, six):
     search = bench("search=three_families", "spaces.bundle.max_charge=1", polytope=six)
     batch = search.candidates(search.classes()[0])
     geometry, k = batch["bundle_geometry"][0], batch["charges"].copy()
-    cone, point = (geometry.kappa, geometry.rays, geometry.walls), np.zeros(6, np.int64)
-    spans = stability.hermite_forms(k)
-    verdicts = np.array([stability.decide(span, *cone, 300, point) for span in spans])
+    cone = geometry.kappa, geometry.rays, geometry.walls, geometry.curve_columns
+    verdicts = stability.decide(stability.hermite_forms(k), *cone, 300)[:, 0]
     assert (batch.holds("slope")[verdicts == 1] == 1).all()
 
     def refuted(bundle):
@@ -137,3 +138,16 @@ def test_undecided_bundles_are_kept_apart(six, monkeypatch):
     assert not results.summary["complete"]
     with pytest.raises(cyquest.InvalidSolution):
         verify.stability(results.undecided[0])
+
+
+def test_the_slope_verdict_does_not_depend_on_the_probes(bench, six, monkeypatch):
+    overrides = ["search=three_families", "spaces.bundle.max_charge=1"]
+    monkeypatch.setattr(geometry_module, "MAX_PROBES", 1000)
+    search = bench(*overrides, polytope=six)
+    exact = search.candidates(search.classes()[0])
+    right = exact.value("slope") == 1
+    monkeypatch.setattr(geometry_module, "MAX_PROBES", 8)
+    probed = bench(*overrides, polytope=six).problem.batch(exact.states)
+    assert (probed.holds("slope") == right).all()
+    assert 0 < right.mean() < 1
+    assert (probed.value("slope")[right] < 1).any()

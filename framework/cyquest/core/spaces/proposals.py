@@ -10,6 +10,12 @@ from cyquest.core.spaces.base import BaseSpace
 class Proposals(BaseSpace):
     reversible: bool = True
     """As many moves lead from a to b as from b to a, as a fair Markov chain needs."""
+    pins: tuple[str, ...] = ()
+    """Spaces that no move changes, since this one loses its meaning then. Restarts vary them."""
+
+    def better_starts(self, states: np.ndarray, drawn: int, rng: np.random.Generator) -> np.ndarray:
+        """Whole states for searches to begin from, given uniform ones; `drawn` came before."""
+        return states
 
     def neighbours(self, states: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """The states that the moves in `mask` (states, moves) lead to, in row-major order."""
