@@ -15,6 +15,8 @@ from cyquest_plugins.threefold import Volumes
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
+_RESOLUTION = 1e-13
+
 
 class Divisors(NamedTuple):
     """The h11 + 4 prime divisors of a polytope's threefolds."""
@@ -188,7 +190,18 @@ def _fill_metric(
             i = rows[divisors.first[p] + sheet * (counts[p] > 1)]
             j = rows[divisors.first[q] + sheet * (counts[q] > 1)]
             if min(i, j) >= 0:
-                matrix[max(i, j), min(i, j)] -= weight * volumes.pairs[state, curve] / n_sheets
+                i, j, pair = max(i, j), min(i, j), volumes.pairs[state, curve] / n_sheets
+                matrix[i, j] = _difference(matrix[i, j], weight * pair)
+
+
+@njit(inline="always")
+def _difference(x: float, y: float) -> float:
+    """x - y, or 0 if only rounding is left of it.
+
+    Where the volume factorises, some mixings vanish identically. Rounding left in their place would
+    pass for a coupling, and would hide the true one, which is exponentially small.
+    """
+    return x - y if abs(x - y) > _RESOLUTION * abs(y) else 0.0
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -200,7 +213,7 @@ def _cholesky(matrix: np.ndarray, n_rows: int) -> None:
             above, known = matrix[j], 0.0
             for k in range(j):
                 known += row[k] * above[k]
-            row[j] = np.sqrt(row[j] - known) if i == j else (row[j] - known) / above[j]
+            row[j] = np.sqrt(row[j] - known) if i == j else _difference(row[j], known) / above[j]
 
 
 @kernel
@@ -218,10 +231,10 @@ def _mix(
         kinetic = q[own_row, b] / q[b, b] if b <= last else 0.0
         inherited = 0.0
         for c in range(b):
-            inherited -= q[b, c] * solved[c]
+            inherited = _difference(inherited, q[b, c] * solved[c])
         suppression = np.exp(log_scales[b] - unit)
         if kinetic:
-            out[b] = np.log(abs(kinetic + suppression * inherited))
+            out[b] = np.log(abs(_difference(kinetic, -suppression * inherited)))
         else:
             out[b] = log_scales[b] - unit + np.log(abs(inherited))
         if charges[b]:

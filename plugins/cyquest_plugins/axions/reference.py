@@ -49,12 +49,27 @@ class ExactAxions:
     @cached_property
     def spectrum(self) -> dict[str, list[float]]:
         """The recorded quantities, by name."""
+        return self._spectrum(np.ones(len(self.tau)))
+
+    @cached_property
+    def unresolved_couplings(self) -> np.ndarray:
+        """log10 of how far each coupling moves when the volumes change in their twelfth digit.
+
+        It passes the coupling itself only where a mixing vanishes identically.
+        """
+        factors = 1 + 1e-12 * np.random.default_rng(0).normal(size=len(self.tau))
+        name = "axion_photon_couplings"
+        low, high = np.sort([self.spectrum[name], self._spectrum(factors)[name]], axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return high + np.log10(1 - 10 ** np.fmin(low - high, 0))
+
+    def _spectrum(self, factors: np.ndarray) -> dict[str, list[float]]:
         from flint import arb, ctx
 
         with ctx.workprec(BITS):
             scales = self._scales()
             kept, dropped = self._split(sorted(range(len(scales)), key=lambda a: -scales[a]))
-            q, inverse = _cholesky(self._metric(kept))
+            q, inverse = _cholesky(self._metric(kept, factors))
             planck, alpha = arb("2.4e18"), 1 / arb("137.036")
             f = [planck / (2 * arb.pi() * pivot) for pivot in q.diagonal()]
             m = [scales[a].sqrt() * planck**2 / f[b] * 10**9 for b, a in enumerate(kept)]
@@ -112,19 +127,19 @@ class ExactAxions:
         relations = fmpq_mat(self._vectors(kept)) * fmpq_mat(self._vectors(dropped)).inv()
         return [-row[dropped.index(self.qed)] for row in relations.tolist()]
 
-    def _metric(self, kept: list[int]) -> np.ndarray:
-        """G on the divisors that are kept, after the dilation."""
+    def _metric(self, kept: list[int], factors: np.ndarray) -> np.ndarray:
+        """G on the divisors that are kept, after the dilation, with `factors` on their volumes."""
         first = {point: self.points.index(point) for point in set(self.points)}
         counts = {point: self.points.count(point) for point in first}
         rows = {a: row for row, a in enumerate(kept)}
-        tau = np.array([_real(self.tau[a]) for a in kept])
-        matrix = np.outer(tau, tau)
+        tau = {a: self.tau[a] * Fraction(factors[a]) for a in kept}
+        matrix = np.outer(*[[_real(each) for each in tau.values()]] * 2)
         for points, pair in self._exact.pairs.items():
             sheets = max(counts[point] for point in points) if all(points) else 0
             for sheet in range(sheets):
                 a, b = (first[point] + sheet % counts[point] for point in points)
                 if a in rows and b in rows:
-                    entry = self.tau[a] * self.tau[b] - self._exact.total * pair / sheets
+                    entry = tau[a] * tau[b] - self._exact.total * pair / sheets
                     matrix[rows[a], rows[b]] = matrix[rows[b], rows[a]] = _real(entry)
         return matrix * _real(2 * self.dilation_squared**2)
 

@@ -32,22 +32,25 @@ def _exact(record: Record, quantities: Settings) -> ExactAxions:
     return _latest[key]
 
 
-def _agree(name: str, value: float | None, right: float) -> bool:
-    """A decay constant's logarithm to 1e-3, and the others to that share of their size."""
-    if right == -math.inf or value is None:
-        return value in (None, -math.inf) and right == -math.inf
-    if name == "axion_masses" or (name == "axion_photon_couplings" and right < -100):
-        return abs(value - right) <= 1e-3 * max(1, abs(right))
-    return abs(value - right) <= 1e-3
+def _agree(exact: ExactAxions, name: str, axion: int, value: float | None) -> bool:
+    """A logarithm must be right to 1e-3; one that is as large as a volume, to that share."""
+    right, value = exact.spectrum[name][axion], -math.inf if value is None else value
+    coupling = name == "axion_photon_couplings"
+    relative = name == "axion_masses" or (coupling and right < -100)
+    if math.isclose(value, right, rel_tol=1e-3 * relative, abs_tol=1e-3):
+        return True
+    return coupling and max(value, right) <= exact.unresolved_couplings[axion]
 
 
 def _verify_values(name: str, record: Record, quantities: Settings) -> None:
-    values, exact = record[name], _exact(record, quantities).spectrum[name]
-    if len(values) != len(exact):
-        raise InvalidSolution(f"there are {len(exact)} axions, not {len(values)}")
-    for axion, (value, right) in enumerate(zip(values, exact, strict=True)):
-        if not _agree(name, value, right):
-            raise InvalidSolution(f"axion {axion} has {right:.9g}, not {value}")
+    values, exact = record[name], _exact(record, quantities)
+    if len(values) != len(exact.spectrum[name]):
+        raise InvalidSolution(f"there are {len(exact.spectrum[name])} axions, not {len(values)}")
+    for axion, value in enumerate(values):
+        if not _agree(exact, name, axion, value):
+            raise InvalidSolution(
+                f"axion {axion} has {exact.spectrum[name][axion]:.9g}, not {value}"
+            )
 
 
 verify_divisors = partial(_verify_values, "axion_divisors")
@@ -60,7 +63,8 @@ def verify_term(
     term: str, record: Record, quantities: Settings, axion: str | int, near_mass: float | None
 ) -> None:
     """Check that a term has the value of the axion that its settings choose."""
-    spectrum, name = _exact(record, quantities).spectrum, _QUANTITY_OF[term]
+    exact, name, value = _exact(record, quantities), _QUANTITY_OF[term], record["values"][term]
+    spectrum = exact.spectrum
     if near_mass is not None:
         places = _least(np.abs(np.array(spectrum["axion_masses"]) - near_mass))
     elif axion == "strongest":
@@ -69,9 +73,10 @@ def verify_term(
         places = np.flatnonzero(np.equal(spectrum["axion_divisors"], record["qcd_divisor"]))[:1]
     else:
         places = np.array([{"heaviest": 0, "lightest": -1}.get(str(axion), axion)])
-    value, right = record["values"][term], [spectrum[name][place] for place in places]
-    if not any(_agree(name, value, each) for each in right or [-math.inf]):
-        raise InvalidSolution(f"its axion has {right[0] if right else 'no value'}, not {value}")
+    if not len(places) and value is not None:
+        raise InvalidSolution("there is no QCD axion")
+    if len(places) and not any(_agree(exact, name, place, value) for place in places):
+        raise InvalidSolution(f"its axion has {spectrum[name][places[0]]:.9g}, not {value}")
 
 
 def _least(values: np.ndarray) -> np.ndarray:
