@@ -4,8 +4,9 @@ defaults:
   - _self_
   - polytope: delta2
   - reward: difference
+  - default_agent: dqn  # a search may override this, but not `agent`, which comes after it
   - search: triangulations
-  - agent: dqn
+  - agent: ${default_agent}
   - override hydra/job_logging: none
 
 polytope: {}

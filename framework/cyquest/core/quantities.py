@@ -101,9 +101,10 @@ class Quantity:
             provider, in `record`, or in the `reads` of a term.
         finish: `finish(record)` completes an exported record in place, if this quantity is
             recorded. It runs on export, on plain lists and numbers, with no search at hand.
-        finished: `finished(columns)` says which of many records of one polytope `finish` would not
-            change, so that they are exported in bulk. `columns` has an array with a row for
-            each record under each numeric quantity's name, and the constants as plain lists.
+        finished: `finished(columns)` says which of many records of one polytope need no `finish`,
+            so that they are exported in bulk. `columns` has an array with a row for each record
+            under each quantity's name, and the constants as plain lists. It may first put in new
+            columns, which must equal what `finish` would give.
         verify: `verify(record)` re-checks the recorded value by independent means, and raises
             `InvalidSolution` if it fails. Like a term's, it may also name `terms` and `quantities`,
             which are those sections of the run's settings.

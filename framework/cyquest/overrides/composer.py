@@ -24,6 +24,7 @@ from cyquest.overrides.groups import ADDED, BASE, CONFIG_MODULE, store_options
 from cyquest.overrides.primary import Place, check_not_hidden, locate
 from cyquest.overrides.settling import fill_defaults, settings_of
 from cyquest.overrides.syntax import adds_member, alternatives, parsed
+from cyquest.registry import registry
 from cyquest.search.settings import Settings
 
 # Hydra keeps its parser's and its store's state for the whole process.
@@ -147,25 +148,34 @@ class Composer:
             raise UserError(f"experiment/{name}.yaml must begin with the line # @package _global_")
 
 
+def _has_no_polytope(spaces: Any) -> bool:
+    known = registry().providers("space")
+    names = [name for name in spaces if name in known] if isinstance(spaces, Mapping) else []
+    return bool(names) and not any(registry().get("space", name).uses_polytope for name in names)
+
+
 class _Loader(ConfigLoaderImpl):
     """Hydra's loader, for a config whose keys and defaults come from plugins."""
 
     def load_configuration(self, *args: Any, **kwargs: Any) -> DictConfig:
         config = super().load_configuration(*args, **kwargs)
-        if dict(config.items_ex(resolve=False)).get("starts") is not None:
+        given = dict(config.items_ex(resolve=False))
+        if given.get("starts") is not None or _has_no_polytope(given.get("spaces")):
             self.drop_default_polytope(config)
         return config
 
     def drop_default_polytope(self, config: DictConfig) -> None:
-        """Unless the user has named a polytope, leave the choice to the starts."""
+        """Unless the user has named a polytope, leave the choice to the starts, if any."""
         lines: Any = OmegaConf.to_container(config.hydra.overrides.task)
         if any(line.startswith(_NAMING_A_POLYTOPE) for line in lines):
             return
         providers = [source.provider for source in config.hydra.runtime.config_sources]
         if any(provider.startswith(_USERS_FOLDERS) for provider in providers):
             # A file of the user's has named one if the search alone would give another.
-            search = f"search={config.hydra.runtime.choices['search']}"
-            usual = super().load_configuration(BASE, [search], RunMode.RUN)
+            choices = config.hydra.runtime.choices
+            groups = "search", "hydra/launcher", "hydra/sweeper"  # for `hydra_defaults`
+            alone = [f"{group}={choices[group]}" for group in groups]
+            usual = super().load_configuration(BASE, alone, RunMode.RUN)
             if config.polytope.get("name") != usual.polytope.get("name"):
                 return
         config.polytope.name = None

@@ -30,6 +30,8 @@ def store_options() -> None:
     for group in ("agent", "reward"):
         for name in plugins.providers(group):
             store.store(group=group, name=name, node={"name": name})
+    for name in plugins.providers("agent"):
+        store.store(group="default_agent", name=name, package="_global_", node={})
     for name, providers in plugins.providers("search").items():
         if len(providers) == 1:
             node = dict(plugins.get("search", name))

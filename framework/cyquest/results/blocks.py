@@ -80,8 +80,7 @@ class Block:
         fields, done = self._fields(), np.ones(len(self), bool)
         for name in list(fields):
             if (quantity := self.quantities.get(name)) and quantity.finish and done.any():
-                numeric = getattr(fields.get(name), "dtype", object) != np.dtype(object)
-                done &= quantity.finished(fields) if quantity.finished and numeric else False
+                done &= quantity.finished(fields) if quantity.finished else False
         return done, fields if done.all() else selected(fields, done)
 
     def solutions(self) -> Iterator[Solution]:

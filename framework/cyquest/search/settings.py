@@ -160,7 +160,7 @@ class Settings:
             if values["file"] is not None:
                 values["file"] = absolute(values["file"])
             return values
-        if given.get("file") or given.get("vertices") or self.up_to_symmetry:
+        if any(value is not None for value in given.values()) or self.up_to_symmetry:
             raise UserError("this search has no polytope, so it takes no polytope or symmetry")
         return {}
 

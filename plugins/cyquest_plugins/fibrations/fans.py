@@ -74,6 +74,18 @@ def crossings(rays: Ints, ray_of: Ints, triangles: Ints, rigid: Bools) -> tuple[
 
 
 @njit(cache=True, nogil=True)
+def free_rays(rays: Ints, ray_of: Ints, triangles: Ints) -> Bools:
+    """For each state, the rays that none of its triangles sweeps over."""
+    free = np.empty((len(triangles), len(rays)), np.bool_)
+    rigid = np.zeros((len(ray_of), len(ray_of)), np.bool_)
+    for s in range(len(triangles)):
+        counts, _ = crossings(rays, ray_of, triangles[s], rigid)
+        for ray in range(len(rays)):
+            free[s, ray] = counts[ray] == 0
+    return free
+
+
+@njit(cache=True, nogil=True)
 def _easiest_rays(rays: Ints, counts: Ints) -> Bools:
     """The least crossed ray in the half-plane after each ray. Together they span the base."""
     wanted = np.zeros(len(rays), np.bool_)

@@ -1,12 +1,18 @@
-"""The base of a fibration, and heights whose FRST maps onto its fan."""
+"""The base of a fibration, and heights whose FRST maps onto its fan.
 
+The *bend* is a convex function on the base that is linear on each cone of its fan, and nowhere
+else. It is linear on every triangle of a compatible class, so adding a multiple of it to the
+heights keeps the class. A large multiple cuts the facets along the walls of the base.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
 
 from cyquest import UserError
-from cyquest_plugins.triangulations import lifter_of
-from cyquest_plugins.triangulations.lifting import NOISE_BITS
+from cyquest_plugins.triangulations import Lifter, lifter_of, simplices_of
 
 from . import fans
 from .kernels import Ints
@@ -22,38 +28,78 @@ def projection_along(fibre: Ints, vertices: Ints) -> list[list[int]]:
     return [[int(entry) for entry in row] for row in (shortening * forms).tolist()]
 
 
-def finish_fibration(record: dict[str, Any]) -> None:
+def finish_many(columns: MutableMapping[str, Any]) -> np.ndarray:
+    """Add `base` and bend `heights`, and say for which records that has worked.
+
+    No circuit has a volume above the polytope's. So that volume times the range of the heights is
+    surely a large enough multiple, though it may make them too long for CYTools.
+    """
+    if not _is_fibred(columns):
+        return np.ones(len(columns["projection"]), bool)
+    lifter, heights = lifter_of(columns), np.asarray(columns["heights"])
+    if heights.dtype != np.int64:
+        return np.zeros(len(heights), bool)
+    certificates, done = lifter.unlift(heights)
+    columns["base"], bends = np.empty(len(heights), object), np.zeros_like(heights)
+    for rows, rays, pieces in _bases(columns):
+        bends[rows] = pieces.max(axis=1)
+        for row in rows.tolist():
+            columns["base"][row] = rays.tolist()
+    multiples = (certificates[:, 1:].max(axis=1) + 1.0) * lifter.volume
+    done &= multiples * (np.abs(bends).max(axis=1) + 1) < 2**32
+    certificates += (multiples * done).astype(np.int64)[:, None] * bends
+    columns["heights"] = lifter.lift(certificates)
+    done[done] = lifter.are_finished(columns["heights"][done])
+    return done
+
+
+def finish(record: dict[str, Any]) -> None:
     """Add the rays of the finest `base` that the class allows, and bend `heights` along it."""
-    from triangulumancer import PointConfiguration
+    if not _is_fibred(record):
+        return
+    columns = record | {name: [record[name]] for name in ("projection", "triangles", "heights")}
+    ((_, rays, pieces),) = _bases(columns)
+    if max(map(abs, record["heights"])) < 2**63 and finish_many(columns)[0]:
+        record["heights"] = columns["heights"][0].tolist()
+    else:
+        record["heights"] = _least_bent(lifter_of(record), record, pieces)
+    record["base"] = rays.tolist()
 
-    lifter = lifter_of(record)
-    images = (np.array(record["points"], object) @ np.array(record["projection"]).T).astype(
-        np.int64
-    )
-    rays = _free_rays(images, np.array(record["triangles"]))
-    pieces = images @ _convex_pieces(rays).T
-    bend = pieces.max(axis=1)
-    on_piece = pieces == bend[:, None]
-    certificate = np.array([height >> NOISE_BITS for height in record["heights"]], object)
-    configuration = PointConfiguration(lifter.polytope.reduced_points)
-    # The bend is convex and linear on each triangle, so no multiple of it changes the class. A
-    # large one cuts the facets along the walls of the base; the least keeps the heights small.
-    multiple = 0
-    while heights := lifter.frst_heights((certificate + multiple * bend.astype(object)).tolist()):
-        simplices = configuration.triangulate_with_heights([float(h) for h in heights]).simplices
-        if on_piece[np.array(simplices)].all(axis=1).any(axis=1).all():
-            record["heights"], record["base"] = heights, rays.tolist()
-            return
+
+def _is_fibred(record: Mapping[str, Any]) -> bool:
+    """A projection can also be recorded without the term `compatibility`."""
+    return "compatibility" in record["values"] and record["heights"] is not None
+
+
+def _least_bent(lifter: Lifter, record: dict[str, Any], pieces: Ints) -> list[int]:
+    """Heights with about the least multiple of the bend that makes every simplex fit the base."""
+    certificate = np.array(next(lifter.certificates(record)), object)
+    bend, multiple = pieces.max(axis=1), 0
+    while multiple <= 4 * lifter.volume * (np.ptp(certificate) + 1):
+        heights = lifter.frst_heights((certificate + multiple * bend.astype(object)).tolist())
+        simplices = simplices_of(record["points"], heights)
+        if (pieces == bend[:, None])[simplices].all(axis=1).any(axis=1).all():
+            return heights
         multiple = 4 * multiple or 1
-    raise UserError("a fibration needs heights beyond floating point, which CYTools cannot read")
+    raise UserError("the triangulation is not compatible with the fibre")
 
 
-def _free_rays(images: Ints, triangles: Ints) -> Ints:
-    """The rays of the points' images that no triangle sweeps over, anticlockwise."""
-    base_dim = images.shape[1]
-    rays, ray_of = fans.project(images, np.eye(base_dim, dtype=np.int64))
-    counts, _ = fans.crossings(rays, ray_of, triangles, np.zeros((len(images),) * 2, bool))
-    return rays[counts == 0, :base_dim]
+def _bases(columns: Mapping[str, Any]) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """The records that share a base, its rays, and the bend's linear pieces on each point.
+
+    The rays are those of the points' images that no triangle sweeps over, anticlockwise.
+    """
+    alike = defaultdict(list)
+    for row, projection in enumerate(columns["projection"]):
+        alike[tuple(map(tuple, projection))].append(row)
+    for projection, rows in alike.items():
+        images = (np.array(columns["points"], object) @ np.array(projection).T).astype(np.int64)
+        rays, ray_of = fans.project(images, np.eye(len(projection), dtype=np.int64))
+        free = fans.free_rays(rays, ray_of, np.asarray(columns["triangles"], np.int16)[rows])
+        _, first, kinds = np.unique(free.view(f"V{len(rays)}"), True, True)
+        for kind, row in enumerate(first):
+            base = rays[free[row], : len(projection)]
+            yield np.array(rows)[kinds.ravel() == kind], base, images @ _convex_pieces(base).T
 
 
 def _convex_pieces(rays: Ints) -> Ints:

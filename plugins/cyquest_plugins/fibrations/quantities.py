@@ -7,7 +7,8 @@ import numpy as np
 import cyquest
 
 from . import features, kernels
-from .heights import finish_fibration, projection_along
+from .heights import finish, finish_many, projection_along
+from .verify import verify_projection, verify_reflexivity, verify_subspace
 
 
 class Span(NamedTuple):
@@ -37,7 +38,7 @@ def span(batch: cyquest.Batch) -> Span:
     return Span(*kernels.spans(space.sections.generators, space.chosen(batch["subspace"])))
 
 
-@cyquest.quantity(reads="subspace")
+@cyquest.quantity(reads="subspace", verify=verify_subspace)
 def subspace(state: cyquest.State) -> np.ndarray:
     """The coordinates of the points that span the subspace."""
     space = state.problem.spaces["subspace"]
@@ -45,14 +46,21 @@ def subspace(state: cyquest.State) -> np.ndarray:
     return state.problem.polytope.all_points[space.sections.labels[chosen[chosen >= 0]]]
 
 
-@cyquest.quantity(reads="subspace", requires="reflexivity")
+@cyquest.quantity(reads="subspace", requires="reflexivity", verify=verify_reflexivity)
 def fibre(state: cyquest.State) -> np.ndarray:
     """The coordinates of the section's vertices."""
     space = state.problem.spaces["subspace"]
     return space.sections.vertices(space.chosen(state["subspace"]))
 
 
-@cyquest.quantity(reads="subspace", requires="reflexivity", finish=finish_fibration)
+@cyquest.quantity(
+    reads=fibre,
+    requires="reflexivity",
+    records=fibre,
+    finish=finish,
+    finished=finish_many,
+    verify=verify_projection,
+)
 def projection(state: cyquest.State) -> list[list[int]]:
     """The matrix of the map along the subspace onto the lattice of the base."""
-    return projection_along(state["fibre"], state.problem.polytope.vertices)
+    return projection_along(state[fibre], state.problem.polytope.vertices)

@@ -1,16 +1,20 @@
 """A polytope's sections by linear subspaces, and the list of those that are reflexive."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from cyquest import UserError
+from cyquest import UserError, depth_first
 from cyquest_plugins.polytopes import Polytope, lattice
 
 from . import kernels
 from .kernels import Bools, Ints
 
 _CHUNK = 1 << 16
+
+Position = list[int]
+Chunks = Iterator[tuple[Ints, Position]]
+"""Bases of subspaces in chunks, each with the position from which the list goes on after it."""
 
 
 class Sections:
@@ -26,6 +30,12 @@ class Sections:
         pairing: Their products with the facets' normals.
         face_dims: The dimension of the face that each is interior to.
         points: The polytope's `points` in the same basis.
+
+    Example:
+        >>> from cyquest_plugins.polytopes import named
+        >>> sections = Sections(named("delta4"))
+        >>> sum(len(bases) for bases, _ in sections.reflexive(2))
+        1
     """
 
     def __init__(self, polytope: Polytope) -> None:
@@ -63,25 +73,22 @@ class Sections:
         # point of the dual to more than 3.
         return np.flatnonzero(self.pairing.max(axis=1) <= 3)
 
-    def reflexive(self, dim: int) -> Iterator[Ints]:
-        """In chunks, the first basis of each subspace of this dimension that cuts out a fibre."""
-        for bases in self.subspaces(self.candidates(dim), dim):
+    def reflexive(self, dim: int, position: Position | None = None) -> Chunks:
+        """The first basis of each subspace of this dimension that cuts out a fibre."""
+        for bases, after in self.subspaces(self.candidates(dim), dim, position):
             found = bases[self.are_reflexive(bases)]
-            yield kernels.first_bases(self.generators, found)[:, :dim]
+            yield kernels.first_bases(self.generators, found)[:, :dim], after
 
-    def subspaces(self, among: Ints, rank: int) -> Iterator[Ints]:
-        """In chunks, a basis of each subspace of this rank that some of these generators span."""
+    def subspaces(self, among: Ints, rank: int, position: Position | None = None) -> Chunks:
+        """A basis of each subspace of this rank that some of these generators span."""
         points, step = self.generators[among], _CHUNK // max(len(among), 1)
 
-        def first_bases(size: int) -> Iterator[Ints]:
-            if size == 0:
-                yield np.empty((1, 0), np.int64)
-                return
-            for bases in first_bases(size - 1):
-                for start in range(0, len(bases), step):
-                    yield kernels.grow_bases(points, bases[start : start + step])
+        def longer(bases: Ints) -> tuple[int, Callable[[int], Ints]]:
+            count = -(-len(bases) // step) if bases.shape[1] < rank else 0
+            return count, lambda i: kernels.grow_bases(points, bases[i * step : (i + 1) * step])
 
-        return (among[bases] for bases in first_bases(rank))
+        tree = depth_first(np.empty((1, 0), np.int64), longer, position)
+        return ((among[bases], after) for bases, after in tree if bases.shape[1] == rank)
 
     def members(self, chosen: Ints) -> Ints:
         """The generators that lie in one subspace."""
@@ -108,4 +115,4 @@ def fibres(polytope: Polytope, dim: int = 2) -> list[Ints]:
     """
     sections = Sections(polytope)
     sections.check_dim(dim)
-    return [sections.vertices(basis) for bases in sections.reflexive(dim) for basis in bases]
+    return [sections.vertices(basis) for bases, _ in sections.reflexive(dim) for basis in bases]

@@ -8,16 +8,24 @@ from typing import Any, Literal
 import numpy as np
 
 import cyquest
+from cyquest_plugins import triangulations
 from cyquest_plugins.polytopes import Symmetry
 
 from . import kernels
 from .kernels import Ints
-from .sections import Sections
+from .sections import Chunks, Position, Sections
 
-_CHUNK = 4096
 # Listing this many subspaces takes well under a second.
 _QUICK = 10**6
 _MOST_TUPLES, _HITS = 20_000, 64
+
+
+class ReflexiveOnly:
+    """The `rule` of a term that only reflexive sections satisfy."""
+
+
+class FullRankOnly:
+    """The `rule` of a term that only independent points satisfy."""
 
 
 class SubspaceSpace(cyquest.Space):
@@ -32,7 +40,7 @@ class SubspaceSpace(cyquest.Space):
         moves: `replace` sets one slot to any value. `cyclic` only steps it to the next value.
     """
 
-    records = ("points", "subspace")
+    records = (triangulations.points, "subspace")
 
     def __init__(
         self,
@@ -49,7 +57,7 @@ class SubspaceSpace(cyquest.Space):
         self.move_slots = slots.repeat(self.sizes[slots]) if self.reversible else slots
         self.n_moves = len(self.move_slots)
         self._values = np.arange(self.n_moves) - self.move_slots.searchsorted(self.move_slots)
-        self._listed: dict[int, Ints] = {}
+        self._listed: dict[int, list[tuple[Ints, Position]]] = {}
         self._members, self._counted = cache(self._members_of), cache(self._count)
 
     def dim(self, states: np.ndarray) -> Ints:
@@ -153,36 +161,46 @@ class SubspaceSpace(cyquest.Space):
                 return float(n) ** dim * _HITS / (tried + hits[wanted - 1] + 1)
             tried, wanted = tried + size, wanted - len(hits)
 
-    def enumerate(
-        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
-    ) -> Iterator[np.ndarray]:
-        for dim in self.dims.tolist():
-            for rank in [dim] if "rank" in terms else range(1, dim + 1):
-                if "reflexivity" in terms:
-                    chunks = self._reflexive(rank)
-                else:
-                    chunks = self.sections.subspaces(np.arange(self.sizes[1]), rank)
-                for bases in chunks:
-                    states = self._states(bases[(bases < self.sizes[1]).all(axis=1)], dim)
-                    # Even an empty chunk lets the search look at its budget.
-                    yield from np.array_split(states, len(states) // _CHUNK + 1)
+    def enumerate_from(
+        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
+    ) -> Iterator[tuple[np.ndarray, Any]]:
+        rules = _rules(terms)
+        stages = [
+            (dim, rank)
+            for dim in self.dims.tolist()
+            for rank in ([dim] if FullRankOnly in rules else range(1, dim + 1))
+        ]
+        first, place = position or (0, None)
+        for stage, (dim, rank) in enumerate(stages[first:], first):
+            if ReflexiveOnly in rules:
+                chunks = self._reflexive(rank, place)
+            else:
+                chunks = self.sections.subspaces(np.arange(self.sizes[1]), rank, place)
+            for bases, after in chunks:
+                yield self._states(bases[(bases < self.sizes[1]).all(axis=1)], dim), [stage, after]
+            place = None
 
-    def _reflexive(self, dim: int) -> Iterator[Ints]:
+    def _reflexive(self, dim: int, position: Position | None = None) -> Chunks:
         """The fibres, worked out once however many states of other spaces they are paired with."""
-        if dim in self._listed:
-            yield self._listed[dim]
+        if position is None and dim in self._listed:
+            yield from self._listed[dim]
             return
-        found = [np.empty((0, dim), np.int64)]
-        for bases in self.sections.reflexive(dim):
-            found.append(bases)
-            yield bases
-        self._listed[dim] = np.concatenate(found)
+        found = []
+        for bases, after in self.sections.reflexive(dim, position):
+            found += [(bases, after)] * bool(len(bases))
+            yield bases, after
+        if position is None:
+            self._listed[dim] = found
 
     def effort(self, terms: Mapping[str, cyquest.ActiveTerm]) -> float:
         dims = self.dims.tolist()
-        if "reflexivity" not in terms:
+        if ReflexiveOnly not in _rules(terms):
             return sum(math.comb(self.sizes[1], dim) for dim in dims)
         tried = sum(math.comb(len(self.sections.candidates(dim)), dim) for dim in dims)
         if tried > _QUICK:
             return tried
-        return sum(len(bases) for dim in dims for bases in self._reflexive(dim))
+        return sum(len(bases) for dim in dims for bases, _ in self._reflexive(dim))
+
+
+def _rules(terms: Mapping[str, cyquest.ActiveTerm]) -> set[type]:
+    return {type(term.rule) for term in terms.values()}

@@ -3,14 +3,22 @@
 import numpy as np
 
 import cyquest
+from cyquest_plugins.triangulations import circuits, triangles
 
 from . import fans
 from .kernels import Bools, Ints
+from .quantities import fibre, projection, span
+from .space import FullRankOnly, ReflexiveOnly
 from .verify import verify_compatibility, verify_rank, verify_reflexivity
 
 
 @cyquest.constraint(
-    batched=True, reads="span", invariant=True, records="fibre", verify=verify_reflexivity
+    batched=True,
+    reads=span,
+    invariant=True,
+    records=fibre,
+    rule=ReflexiveOnly,
+    verify=verify_reflexivity,
 )
 def reflexivity(batch: cyquest.Batch) -> np.ndarray:
     """1 if the section is a lattice polytope, and so reflexive; otherwise -1."""
@@ -20,15 +28,16 @@ def reflexivity(batch: cyquest.Batch) -> np.ndarray:
 
 @cyquest.constraint(
     batched=True,
-    reads="span",
+    reads=span,
     invariant=True,
-    holds=lambda batch: batch.value("rank") == 0,
+    holds=lambda batch: batch.value(rank) == 0,
+    rule=FullRankOnly,
     verify=verify_rank,
 )
 def rank(batch: cyquest.Batch) -> np.ndarray:
     """Minus the square of the dimensions that the section falls short by; it holds at 0."""
     wanted = batch.problem.spaces["subspace"].dim(batch["subspace"])
-    return -((batch["span"].rank - wanted) ** 2)
+    return -((batch[span].rank - wanted) ** 2)
 
 
 def _rigid_pairs(problem: cyquest.Problem) -> Bools:
@@ -46,13 +55,13 @@ def _rigid_pairs(problem: cyquest.Problem) -> Bools:
 
 def _conflicts(batch: cyquest.Batch, pairs: Ints) -> tuple[Ints, Ints]:
     rigid, points = batch.workspace(_rigid_pairs), batch.problem.spaces["subspace"].sections.points
-    ranks, equations = batch["span"]
-    return fans.conflicts(points, ranks, equations, batch["triangles"], rigid, pairs)
+    ranks, equations = batch[span]
+    return fans.conflicts(points, ranks, equations, batch[triangles], rigid, pairs)
 
 
 def _flip_features(batch: cyquest.Batch) -> np.ndarray:
     """The conflicts of the edges that a move removes, and of those that it adds."""
-    corners = batch["circuits"][:, :, 0]
+    corners = batch[circuits][:, :, 0]
     _, counts = _conflicts(batch, corners.reshape(len(batch), -1, 2).astype(np.int64))
     values = counts.reshape(len(batch), -1, 2).astype(np.float32)
     return np.arcsinh(batch.problem.spaces["triangulation"].per_move(batch, values))
@@ -61,10 +70,10 @@ def _flip_features(batch: cyquest.Batch) -> np.ndarray:
 @cyquest.constraint(
     batched=True,
     reads=("triangulation", "subspace"),
-    requires=("reflexivity", "rank"),
+    requires=(reflexivity, rank),
     invariant=True,
     features=[cyquest.Features("triangulation", ("removes", "adds"), _flip_features)],
-    records="projection",
+    records=projection,
     verify=verify_compatibility,
 )
 def compatibility(batch: cyquest.Batch) -> np.ndarray:

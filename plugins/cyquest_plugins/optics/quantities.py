@@ -6,14 +6,16 @@ import numpy as np
 
 import cyquest
 
+from .verify import verify_path, verify_slabs, verify_snell
 
-@cyquest.quantity(batched=True, reads="path")
+
+@cyquest.quantity(batched=True, reads="path", verify=verify_path)
 def path(batch: cyquest.Batch) -> np.ndarray:
     """The heights at the interfaces."""
     return batch.problem.spaces["path"].heights(batch["path"])
 
 
-@cyquest.quantity(reads=())
+@cyquest.quantity(reads=(), verify=verify_slabs)
 def slabs(state: cyquest.State) -> dict[str, Any]:
     """The slabs' indices and widths, and the heights of the end points."""
     given = state.problem.spaces["path"].slabs
@@ -24,7 +26,7 @@ def slabs(state: cyquest.State) -> dict[str, Any]:
     }
 
 
-@cyquest.quantity(reads=())
+@cyquest.quantity(reads=(), verify=verify_snell)
 def snell(state: cyquest.State) -> dict[str, Any]:
     """The continuous path that obeys Snell's law, and its time."""
     given = state.problem.spaces["path"].slabs

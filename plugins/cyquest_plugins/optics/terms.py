@@ -5,6 +5,7 @@ from pydantic import PositiveFloat
 
 import cyquest
 
+from .quantities import path
 from .verify import verify_time
 
 # Unless a temperature is given, the score falls by this many powers of e from best to worst.
@@ -22,7 +23,7 @@ def _score(times: np.ndarray, batch: cyquest.Batch, temperature: float | None) -
 def _refraction(batch: cyquest.Batch, weight: float) -> np.ndarray:
     """What the mismatch in Snell's law, between the two slabs that a move tilts, predicts of it."""
     space = batch.problem.spaces["path"]
-    pulls, bends = space.slabs.derivatives(batch.quantity("path"))
+    pulls, bends = space.slabs.derivatives(batch[path])
     left, right = space.runs.T
     linear = np.sign(weight) * (pulls[:, right] - pulls[:, left]) * space.shifts
     quadratic = np.sign(weight) * (bends[:, right] + bends[:, left]) * space.shifts**2.0 / 2
@@ -40,4 +41,4 @@ def _refraction(batch: cyquest.Batch, weight: float) -> np.ndarray:
 )
 def fermat_time(batch: cyquest.Batch, temperature: PositiveFloat | None = None) -> np.ndarray:
     """The light's time T. The score is exp((T of Snell's path - T) / temperature)."""
-    return batch.problem.spaces["path"].slabs.time(batch.quantity("path"))
+    return batch.problem.spaces["path"].slabs.time(batch[path])

@@ -7,14 +7,31 @@ from typing import Any
 import cyquest
 
 
+def verify_slabs(record: dict[str, Any]) -> None:
+    """Check that each slab has a positive index and width."""
+    indices, widths = record["slabs"]["indices"], record["slabs"]["widths"]
+    if len(indices) != len(widths) or not min(indices + widths) > 0:
+        raise cyquest.InvalidSolution("the slabs do not each have a positive index and width")
+
+
+def verify_path(record: dict[str, Any]) -> None:
+    """Check that the path has a whole height at each interface."""
+    if [*map(type, record["path"])] != [int] * (len(record["slabs"]["indices"]) - 1):
+        raise cyquest.InvalidSolution("the path does not have one whole height for each interface")
+
+
 def verify_time(record: dict[str, Any]) -> None:
-    """Check the path's time, and that the path recorded beside it obeys Snell's law."""
-    slabs, snell = record["slabs"], record["snell"]
-    time, _ = _trace(slabs, record["path"])
+    """Check the path's time."""
+    time, _ = _trace(record["slabs"], record["path"])
     if not math.isclose(time, record["values"]["fermat_time"], rel_tol=1e-10):
         raise cyquest.InvalidSolution(
             f"the path takes the time {time}, not {record['values']['fermat_time']}"
         )
+
+
+def verify_snell(record: dict[str, Any]) -> None:
+    """Check that the continuous path obeys Snell's law, and takes the recorded time."""
+    slabs, snell = record["slabs"], record["snell"]
     least, invariants = _trace(slabs, snell["path"])
     # Rounding a height by one part in 1e15 tilts a thin slab's segment by this much.
     reach = max(map(abs, slabs["ends"]))

@@ -15,7 +15,7 @@ from .quantities import (
 from .solver import Certificate, Solver
 from .space import TriangulationSpace
 from .terms import regularity
-from .verify import checked_simplices, to_cytools
+from .verify import checked_simplices, simplices_of, to_cytools
 
 __all__ = [
     "Certificate",
@@ -33,6 +33,7 @@ __all__ = [
     "points",
     "regular",
     "regularity",
+    "simplices_of",
     "to_cytools",
     "triangles",
 ]

@@ -73,6 +73,10 @@ class Lifter:
         heights[:, :1] = -(ranges << NOISE_BITS - lost) * self.volume
         return heights
 
+    def unlift(self, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The certificates behind rows from `lift`, and the rows for which they are right."""
+        return heights >> NOISE_BITS, ~((heights ^ self._noise)[:, 1:] & 2**NOISE_BITS - 1).any(1)
+
     def noisy(self, certificate: Sequence[int], seed: int, bits: int = NOISE_BITS) -> list[int]:
         """Star heights in the same class, with random last `bits`."""
         low, noise = min(certificate[1:]), _noise(len(certificate), seed, bits).tolist()
@@ -150,8 +154,7 @@ class Lifter:
         sizes = self.polytope.incidence.sum(axis=0).tolist()
         simplices = sum(math.comb(size, self.polytope.dim) for size in sizes)
         if simplices < _SIMPLICES_A_RECORD * self._checked:
-            other_noise = ((heights ^ self._noise)[:, 1:] & 2**NOISE_BITS - 1).any(axis=1)
-            doubtful &= other_noise | ~(heights @ self._possible_ties.T).all(axis=1)
+            doubtful &= ~(self.unlift(heights)[1] & (heights @ self._possible_ties.T).all(axis=1))
         for row in np.flatnonzero(doubtful):
             short[row] = self.is_generic(heights[row].tolist())
         return short

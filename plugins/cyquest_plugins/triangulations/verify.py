@@ -87,6 +87,11 @@ def simplices_of(points: Points, heights: list[int]) -> np.ndarray:
     """The simplices of the lower hull of the lifted points, each ascending.
 
     CGAL finds them where doubles hold the heights, and PPL, which is slower, where they do not.
+
+    Example:
+        >>> points = [[0, 0, 0], [-1, -1, -1], [0, 0, 1], [0, 1, 0], [1, 0, 0]]
+        >>> len(simplices_of(points, [0, 1, 1, 1, 10**30]))
+        4
     """
     geometry = _geometry(tuple(map(tuple, points)))
     if _fit_in_doubles(heights):

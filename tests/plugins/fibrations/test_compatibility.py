@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_term
-from cyquest_plugins.fibrations import fibres, figures
+from cyquest_plugins.fibrations import fibres, figures, heights
 from cyquest_plugins.fibrations.verify import verify_compatibility
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.threefold import Walls
@@ -138,3 +138,19 @@ def test_standard_models_on_an_elliptic_class_by_overrides_alone():
     pairs = run("agent=exhaustive", "polytope=delta3", "spaces.subspace.dim=2").solutions
     assert len(results.solutions) == 18 * len(pairs) > 0
     assert main(["verify", str(results.path)]) == 0
+
+
+def test_bulk_export_equals_one_by_one_and_long_heights_are_bent_too():
+    results = run("agent=exhaustive", "polytope=h23", "budget.solutions=300")
+    stored = list(results.solutions.stored(np.arange(300)))
+    for solution, row in list(zip(results.solutions, stored, strict=True))[::60]:
+        record = solution | {"heights": row["heights"]}
+        del record["base"]
+        heights.finish(record)
+        assert record == solution
+        verify_compatibility(record)
+        # Such heights are too long for the multiple of the bend that is sure to do.
+        record["heights"] = [height * 2**45 + 1 for height in row["heights"]]
+        heights.finish(record)
+        verify_compatibility(record)
+        assert record["base"] == solution.base

@@ -10,7 +10,12 @@ import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_space, check_term
 from cyquest_plugins.fibrations import Sections, fibres, figures
-from cyquest_plugins.fibrations.verify import verify_rank, verify_reflexivity
+from cyquest_plugins.fibrations.verify import (
+    verify_projection,
+    verify_rank,
+    verify_reflexivity,
+    verify_subspace,
+)
 from cyquest_plugins.polytopes import Polytope, named
 
 
@@ -98,7 +103,7 @@ def test_the_depth_bound_loses_no_plane(data):
         polytope = Polytope(record["vertices"]).dual()
         sections = Sections(polytope)
         every = sections.subspaces(np.arange(len(sections.generators)), 2)
-        assert len(fibres(polytope)) == sum(sections.are_reflexive(b).sum() for b in every)
+        assert len(fibres(polytope)) == sum(sections.are_reflexive(b).sum() for b, _ in every)
 
 
 @pytest.mark.parametrize("name", ["delta5", "h23"])
@@ -162,6 +167,19 @@ def test_verify_rejects_the_papers_k3_fibre_and_other_damage():
             verify_reflexivity(copy.deepcopy(record) | change)
     with pytest.raises(cyquest.InvalidSolution, match="dependent"):
         verify_rank(record | {"subspace": record["subspace"][:1] * 2})
+
+
+def test_the_default_agent_lists_and_a_projection_needs_no_triangulation():
+    results = run("record=[projection]")
+    assert (results.summary["solutions"], results.summary["complete"]) == (8, True)
+    assert main(["verify", str(results.path)]) == 0
+    record = results.solutions[0]
+    for verify, name, cause in [
+        (verify_projection, "projection", "whole lattice"),
+        (verify_subspace, "subspace", "boundary"),
+    ]:
+        with pytest.raises(cyquest.InvalidSolution, match=cause):
+            verify(record | {name: (2 * np.array(record[name])).tolist()})
 
 
 @pytest.mark.parametrize("moves", ["replace", "cyclic"])

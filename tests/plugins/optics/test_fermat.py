@@ -9,7 +9,7 @@ import cyquest
 from cyquest.cli import main
 from cyquest.testing import check_space, check_term
 from cyquest_plugins.optics import Slabs, figures
-from cyquest_plugins.optics.verify import verify_time
+from cyquest_plugins.optics.verify import verify_path, verify_slabs, verify_snell, verify_time
 
 CASES = [
     ([], [21, 37], 205.137677),
@@ -118,6 +118,9 @@ def test_a_negative_weight_finds_the_slowest_path():
         ("spaces.path.start=[1.5,2]", "spaces.path.start"),
         ("spaces.path.ends=[0,1e12]", "must lie within"),
         ("terms.fermat_time.temperature=0", "temperature"),
+        ("polytope=delta2", "takes no polytope"),
+        ("polytope=h491", "takes no polytope"),
+        ("polytope.index=0", "takes no polytope"),
     ],
 )
 def test_bad_settings_are_refused(override, cause):
@@ -130,6 +133,7 @@ def test_bad_settings_are_refused(override, cause):
     [
         lambda record: record.update(path=[20, 37]),
         lambda record: record.update(path=[21]),
+        lambda record: record.update(path=[21.0, 37]),
         lambda record: record["slabs"].update(indices=[1, 1.3, 1.7]),
         lambda record: record["snell"].update(path=[21.4, 37.3]),
         lambda record: record["snell"].update(time=205),
@@ -137,10 +141,15 @@ def test_bad_settings_are_refused(override, cause):
 )
 def test_verify_catches_damage(damage):
     record = copy.deepcopy(dict(run("agent=exhaustive").solutions[0]))
-    verify_time(record)
+
+    def verify():
+        for check in verify_slabs, verify_path, verify_snell, verify_time:
+            check(record)
+
+    verify()
     damage(record)
     with pytest.raises(cyquest.InvalidSolution):
-        verify_time(record)
+        verify()
 
 
 def test_the_plugin_keeps_the_frameworks_contracts():

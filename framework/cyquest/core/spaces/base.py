@@ -27,7 +27,7 @@ class BaseSpace(ABC):
     """Spaces that come before this one, as those in `needs` do, if the search has them."""
     requires: tuple[str, ...] = ()
     """Constraints that no override can remove."""
-    records: tuple[str, ...] = ()
+    records: tuple[Any, ...] = ()
     """Quantities to store with each solution. A quantity may have the space's own name: then
     it is what gets recorded, and `batch[name]` still gives the slots."""
     uses_polytope: bool = True
