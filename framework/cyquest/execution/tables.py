@@ -83,7 +83,7 @@ def stored_names(path: Path, names: Sequence[str]) -> list[str]:
 
 
 def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    if len(rows) and (np.diff(rows) == 1).all() and len(rows) > table.num_rows // 2:
+    if len(rows) and (np.diff(rows) == 1).all() and len(rows) > table.num_rows // 8:
         # A short slice would keep the whole table in memory.
         return table.slice(int(rows[0]), len(rows))
     return table.take(_wrapped(np.ascontiguousarray(rows)))

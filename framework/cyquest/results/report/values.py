@@ -17,7 +17,7 @@ from cyquest.search.archive import column_of
 # More points than these would make a figure slow, and no clearer.
 _MOST_SOLUTIONS, _MOST_POINTS = 5_000, 50_000
 _MOST_PAIRS = 6
-# Positive numbers that span more than this factor get a logarithmic axis.
+# Numbers that span more than this factor get a logarithmic axis.
 _WIDE = 1e3
 
 
@@ -59,7 +59,7 @@ def _front(results: Results) -> Figure:
 def _samples(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """For each objective and recorded quantity that is numeric: h11, and its finite numbers.
 
-    Of the arrays, only those in `record` count; the rest describe the state, as `triangles` does.
+    An array of integers counts only if `record` names it; the rest are labels, as `triangles` is.
     """
     wanted = {f"values.{name}": name for run in results.runs for name in run.summary["best"]}
     asked = {column_of(name) for run in results.runs for name in run.config["record"]}
@@ -70,8 +70,7 @@ def _samples(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         cells = {name: [value] for name, value in block.header["constants"].items()}
         recorded = {column_of(name): name for name in block.quantities}
         for column, rows in (cells | block.columns).items():
-            single = isinstance(rows[0], int | float | np.generic)
-            if column in wanted or column in asked or (column in recorded and single):
+            if column in wanted or column in asked or (column in recorded and _measures(rows[0])):
                 name = wanted.get(column) or recorded.get(column, column)
                 if column not in wanted and name in wanted.values():
                     name += " (quantity)"
@@ -87,6 +86,15 @@ def _samples(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         pass
     joined = {name: np.hstack(pieces) for name, pieces in found.items()}
     return {name: (pairs[0], pairs[1]) for name, pairs in joined.items() if pairs.size}
+
+
+def _measures(cell: Any) -> bool:
+    """Whether a cell is one number, or an array of real numbers."""
+    if isinstance(cell, int | float | np.generic):
+        return True
+    while isinstance(cell, list | np.ndarray) and len(cell):
+        cell = cell[0]
+    return isinstance(cell, float | np.floating)
 
 
 def _numbers(cells: Any) -> np.ndarray:
@@ -106,30 +114,37 @@ def _spaced(n: int, most: int = _MOST_SOLUTIONS) -> np.ndarray:
     return np.linspace(0, n - 1, min(n, most)).round().astype(np.int64)
 
 
-def _is_wide(numbers: np.ndarray) -> bool:
-    return bool(0 < _WIDE * numbers.min() < numbers.max())
+def _scale(numbers: np.ndarray) -> dict[str, Any]:
+    """The arguments of `set_xscale` under which a few huge numbers do not hide the rest."""
+    sizes = np.abs(numbers[numbers != 0])
+    if 0 < _WIDE * numbers.min() < numbers.max():
+        return {"value": "log"}
+    if len(sizes) and sizes.max() > _WIDE * (small := np.quantile(sizes, 0.25)):
+        return {"value": "symlog", "linthresh": 10 ** np.ceil(np.log10(small))}
+    return {"value": "linear"}
 
 
 def _against_h11(axes: Axes, name: str, h11s: np.ndarray, numbers: np.ndarray) -> None:
+    axes.set_yscale(**_scale(numbers))
     shown = _spaced(len(numbers), _MOST_POINTS)
     axes.plot(h11s[shown], numbers[shown], ".", markersize=3, alpha=0.3)
     places = np.unique(h11s[h11s == h11s])
     medians = [np.median(numbers[h11s == place]) for place in places]
     axes.plot(places, medians, color="C1", linewidth=1, label="median")
-    axes.set(xlabel="$h^{1,1}$", ylabel=name, yscale="log" if _is_wide(numbers) else "linear")
+    axes.set(xlabel="$h^{1,1}$", ylabel=name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _histogram(axes: Axes, name: str, _: np.ndarray, numbers: np.ndarray) -> None:
     low, high = numbers.min(), numbers.max()
-    if _is_wide(numbers):
-        bins = np.geomspace(low, high, 41)
-        axes.set_xscale("log")
-    elif high - low < 60 and abs(high) < 1e9 and (numbers == numbers.round()).all():
+    axes.set_xscale(**_scale(numbers))
+    if high - low < 60 and abs(high) < 1e9 and (numbers == numbers.round()).all():
         bins = np.arange(low - 0.5, high + 1)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     else:
         margin = 1e-6 * max(abs(low), abs(high))
-        bins = np.linspace(low - margin, high + margin, 41)
-    axes.hist(numbers, bins.tolist())
+        ends = [low - margin * (low <= 0), high + margin]
+        scale = axes.xaxis.get_transform()
+        bins = scale.inverted().transform(np.linspace(*scale.transform(np.array(ends)), 41))
+    axes.hist(numbers.clip(bins[0], bins[-1]), bins.tolist())
     axes.set(xlabel=name, ylabel="count")
