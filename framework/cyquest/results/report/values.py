@@ -85,7 +85,12 @@ def _samples(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     for _ in results.solutions.converted(positions, collect):
         pass
     joined = {name: np.hstack(pieces) for name, pieces in found.items()}
-    return {name: (pairs[0], pairs[1]) for name, pairs in joined.items() if pairs.size}
+    named = {*wanted.values(), *(name for run in results.runs for name in run.config["record"])}
+    return {
+        name: (h11s, numbers)
+        for name, (h11s, numbers) in joined.items()
+        if len(numbers) and (name in named or np.ptp(numbers))
+    }
 
 
 def _measures(cell: Any) -> bool:
