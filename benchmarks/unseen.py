@@ -23,7 +23,7 @@ def unseen(h11: int, seed: int = 0) -> Polytope:
         for _ in range(_STEPS):
             # Taking a vertex from the dual makes the polytope larger.
             grow = rng.random() < 0.5
-            proposal = _whittled(polytope.dual(), rng).dual() if grow else _whittled(polytope, rng)
+            proposal = whittled(polytope.dual(), rng).dual() if grow else whittled(polytope, rng)
             if abs(proposal.h11 - h11) <= 3 + h11 / 8:
                 polytope = proposal
             new = (polytope.h11, polytope.h21) not in known
@@ -35,7 +35,7 @@ def override(polytope: Polytope) -> str:
     return f"polytope.vertices={polytope.vertices.tolist()}".replace(" ", "")
 
 
-def _whittled(polytope: Polytope, rng: np.random.Generator) -> Polytope:
+def whittled(polytope: Polytope, rng: np.random.Generator) -> Polytope:
     """Without one of its vertices, if that leaves it reflexive."""
     points = polytope.all_points
     for vertex in rng.permutation(polytope.vertices):
