@@ -1,11 +1,23 @@
-"""Shares a batch's lanes among threads."""
+"""Shares work among `threads` threads, of which the caller's is one.
 
+A task waits in a queue until a worker takes it. Whoever needs its result before then does it
+itself, so small tasks never wait for a thread to wake, and tasks may start tasks of their own.
+"""
+
+import os
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
+_Task = tuple[Future[Any], Callable[[], Any]]
+
+_POLL = 0.0005  # seconds between looks at the queue, for a thread that waits
 
 
 def in_threads(threads: int, function: Callable[[np.ndarray], Any], lanes: np.ndarray) -> None:
@@ -19,14 +31,66 @@ def in_threads(threads: int, function: Callable[[np.ndarray], Any], lanes: np.nd
     used = min(threads, span)
     owners = (lanes - first) * used // span
     own, *others = ((owners == thread).nonzero()[0] for thread in range(used))
-    futures = [_pool(threads).submit(function, rows) for rows in others if len(rows)]
+    team = _team(threads, os.getpid())
+    tasks = [team.submit(partial(function, rows)) for rows in others if len(rows)]
     try:
         function(own)
     finally:
-        for future in futures:
-            future.result()
+        for task in tasks:
+            team.take_back(task)
+        errors = [future.exception() for future, _ in tasks]  # waits for all, whichever fails
+    for error in filter(None, errors):
+        raise error
+
+
+def ahead(threads: int, function: Callable[[], T]) -> Callable[[], T]:
+    """Start `function()` on a spare thread. Returns a function that gives its result."""
+    team = _team(threads, os.getpid())
+    task = team.submit(function)
+
+    def result() -> T:
+        team.take_back(task)
+        while not task[0].done():
+            team.work()
+            wait([task[0]], _POLL)
+        return task[0].result()
+
+    return result
+
+
+class _Team:
+    def __init__(self, workers: int) -> None:
+        self._pool = ThreadPoolExecutor(workers)
+        self._queue: deque[_Task] = deque()
+
+    def submit(self, function: Callable[[], Any]) -> _Task:
+        task: _Task = Future(), function
+        self._queue.append(task)
+        self._pool.submit(self.work)
+        return task
+
+    def work(self) -> None:
+        """Do the tasks that nobody has taken."""
+        with suppress(IndexError):
+            while True:
+                _do(*self._queue.popleft())
+
+    def take_back(self, task: _Task) -> None:
+        """Do a task here and now, unless it has been taken."""
+        # The search of a deque compares tuples in C, so no other thread can change it meanwhile.
+        with suppress(ValueError):
+            self._queue.remove(task)
+            _do(*task)
+
+
+def _do(future: Future[Any], function: Callable[[], Any]) -> None:
+    try:
+        future.set_result(function())
+    except BaseException as error:
+        future.set_exception(error)
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads - 1)
+def _team(threads: int, process: int) -> _Team:
+    """A forked process has none of its parent's threads, and so needs a team of its own."""
+    return _Team(threads - 1)

@@ -107,9 +107,8 @@ class Search:
     def starts(self) -> Starts:
         """The start states, which are the same for every agent with this seed."""
         spreading = self._run is not None and not self.problem.composition.optimised
-        return Starts(
-            self.space, np.random.default_rng([*self._entropy, 1]), self._given, spreading
-        )
+        rng = np.random.default_rng([*self._entropy, 1])
+        return Starts(self.space, rng, self._given, spreading, self.problem.threads)
 
     def score(self, batch: Batch, *, step: Any = False, record: bool = True) -> Outcome:
         """Evaluate a batch within the budget, and keep its solutions.

@@ -1,8 +1,12 @@
 """The stream of start states."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from cyquest.core.product import ProductSpace, random_moves
+from cyquest.core.threads import ahead
 from cyquest.search.given import MISSING, GivenRows
 
 _DECK = 4096
@@ -29,10 +33,12 @@ class Starts:
         rng: np.random.Generator,
         given: GivenRows | None = None,
         spreading: bool = False,
+        threads: int = 1,
     ) -> None:
         self._space = space
         self._rows = given
         self._spreading = spreading
+        self._threads = threads if all(part.draws_ahead for part in space.spaces.values()) else 1
         self.given = given is not None
         named = any(part.start is not None for part in space.spaces.values())
         self._small = space.free and not named and 1 < space.count <= _DECK
@@ -44,6 +50,7 @@ class Starts:
         self._ready = self._walkers = np.empty((0, len(self._space.sizes)), np.int32)
         self._chunk = 4
         self._given_chunks = self._drawn = 0
+        self._next: Callable[[], np.ndarray] | None = None
 
     def take(self, n: int) -> np.ndarray:
         while len(self._ready) < n:
@@ -60,9 +67,19 @@ class Starts:
             return rows
         if self._small:
             return self._dealt()
-        self._chunk = max(4, min(2 * self._chunk, _MOST_SLOTS_AT_ONCE // (len(space.sizes) + 1)))
+        before = self._chunk
+        states = (self._next or self._draw())()
+        # Once the chunks have stopped growing, the search is long enough to need the next one too.
+        if self._threads > 1 and self._chunk == before:
+            self._next = ahead(self._threads, self._draw())
+        return states
+
+    def _draw(self) -> Callable[[], np.ndarray]:
+        """A function that draws the next chunk."""
+        most = _MOST_SLOTS_AT_ONCE // (len(self._space.sizes) + 1)
+        self._chunk = max(4, min(2 * self._chunk, most))
         self._drawn += self._chunk
-        return space.starts(self._chunk, self._rng, self._drawn - self._chunk)
+        return partial(self._space.starts, self._chunk, self._rng, self._drawn - self._chunk)
 
     def _chosen(self, given: GivenRows) -> np.ndarray:
         if self._given_chunks < given.n_chunks:

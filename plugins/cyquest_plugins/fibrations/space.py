@@ -41,6 +41,7 @@ class SubspaceSpace(cyquest.Space):
     """
 
     records = (triangulations.points, "subspace")
+    draws_ahead = True
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from .delaunay import stretched_delaunay
 from .sampler import FaceSampler
 
 _WALKS = 64
+_QUICK_DRAW = 1 << 15  # edges
 
 
 class TriangulationSpace(cyquest.Space):
@@ -23,6 +24,7 @@ class TriangulationSpace(cyquest.Space):
     requires = ("regularity",)
     records = ("points", "triangles", "heights")
     feature_names = features.SHAPE_NAMES
+    draws_ahead = True
 
     def __init__(
         self, problem: cyquest.Problem, encoding: Literal["auto", "faces", "flips"] = "auto"
@@ -41,7 +43,10 @@ class TriangulationSpace(cyquest.Space):
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         if isinstance(self.encoding, encodings.Faces):
             return super().sample(n, rng)
-        return self.encoding.sample(n, rng, self._spread(n))
+        if n * self.complex.n_edges > _QUICK_DRAW:
+            return self.encoding.sample(n, rng, self._spread(n))
+        # This may be a spare thread, which must not look at the run's clock.
+        return self.encoding.sample(n, rng, partial(self._problem.in_threads, lanes=np.arange(n)))
 
     def mask(self, states: np.ndarray) -> np.ndarray:
         return self.encoding.mask(states)
@@ -69,11 +74,14 @@ class TriangulationSpace(cyquest.Space):
     def _spread(self, n: int) -> Spread:
         """Shares `n` walks among the threads, a few at a time, since each can take a while."""
 
+        def shifted(function: Callable[[np.ndarray], Any], first: int, rows: np.ndarray) -> None:
+            function(first + rows)
+
         def spread(function: Callable[[np.ndarray], Any]) -> None:
             for first in range(0, n, _WALKS):
                 self._problem.deadline.check()
-                lanes = np.arange(min(_WALKS, n - first))
-                self._problem.in_threads(lambda rows, at=first: function(at + rows), lanes)
+                some = np.arange(first, min(first + _WALKS, n))
+                self._problem.in_threads(partial(shifted, function, first), some)
 
         return spread
 

@@ -117,6 +117,15 @@ def test_threads_change_nothing(rung):
     assert (one["cone_dimension"] == many["cone_dimension"]).all()
 
 
+def test_starts_that_are_drawn_ahead_are_the_same(rung):
+    def first_solutions(threads):
+        overrides = "agent=random_walk", "budget.solutions=500", f"threads={threads}"
+        results = cyquest.run(overrides, polytope=rung(60).vertices, quiet=True)
+        return [row["state"] for row in results.solutions.stored(np.arange(500))]
+
+    assert first_solutions(1) == first_solutions(2)
+
+
 def test_a_hopeless_list_is_seen_as_such_and_still_starts(rung):
     problem = cyquest.make_problem(polytope=rung(100).vertices)
     space = problem.spaces["triangulation"]

@@ -34,6 +34,8 @@ class BaseSpace(ABC):
     feature_names: tuple[str, ...] = ()
     scope: str = ""
     """The bound that a complete search holds for, where the settings cut the space short."""
+    draws_ahead: bool = False
+    """`sample` shares no scratch with the other methods, so a spare thread may draw the starts."""
     free: bool = True
     """Every row within `sizes` is a state, and `sample` is uniform over them."""
 
