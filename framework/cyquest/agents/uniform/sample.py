@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from cyquest.agents.uniform.known import Known
 from cyquest.agents.uniform.sources import Source
 from cyquest.core.batch import Batch
 from cyquest.core.spaces.sampling import Estimate, Saved
 from cyquest.search.search import Search
 
-MIN_FAMILIES = 20
-"""The effective number of families below which splitting is not trusted."""
+MOST_ERROR = 0.2
+"""Splitting is trusted once its weights give the share of solutions to this relative error."""
 
 
 class Tally(Saved):
@@ -63,6 +64,7 @@ class Sample(Saved):
         self._required = list(dict.fromkeys(name for space in spaces for name in space.requires))
         self.source = Source(search, walks)
         self.direct, self.pilot, self.split = Tally(), Tally(), Tally()
+        self.known = Known(len(search.space.sizes))
         self.method = "rejection"
         self.repeats = 0
         self.unfair = 0 if search.progress.notes.get("uniform") else search.progress.draws
@@ -116,16 +118,36 @@ class Sample(Saved):
 
     def refine(self) -> None:
         """Keep the error of the number of states below that of the share that are solutions."""
-        if (tally := self._tally).hits:
-            self.source.refine((tally.mean(1.0) * self.source.kept).error / 2)
+        if self._tally.hits:
+            self.source.refine((self.share * self.source.kept).error / 2)
+
+    @property
+    def size(self) -> Estimate | None:
+        """The number of the states that the source draws from, if it is known."""
+        size = self.source.size
+        return size and size * self.source.kept
 
     @property
     def solutions(self) -> Estimate | None:
         """The number of solutions, if any were met and the number of states is known."""
-        source, size = self.source, self.source.size
-        if size is None or not self._tally.hits:
+        if (size := self.size) is None or not self._tally.hits:
             return None
-        return size * source.kept * self._tally.mean(source.correlation)
+        count = size * self._tally.mean(self.source.correlation)
+        known = self.split.states and self.known.count(
+            size * Estimate(-math.log(self.split.states))
+        )
+        # A count below the number that were met is the worse one, whatever its error.
+        if known and (known.error < count.error or count.log < math.log(len(self.known.states))):
+            return known
+        return count
+
+    @property
+    def share(self) -> Estimate:
+        """The solutions for each of the source's states, once any were met."""
+        share, size, count = self._tally.mean(self.source.correlation), self.size, self.solutions
+        if size and count and count.error < share.error:
+            return Estimate(count.log - size.log, count.error)
+        return share
 
     def report(self) -> None:
         draws, doubt = self._search.progress.draws, self._doubt
@@ -156,17 +178,17 @@ class Sample(Saved):
             return "no solution was drawn"
         if self.unfair > draws / 100:
             return "over 1% of the draws were made before the sampler was tuned"
-        if self.method == "chains" and self.split.families < MIN_FAMILIES:
-            return f"the draws come from fewer than {MIN_FAMILIES} independent families of chains"
+        if self.method == "chains" and (not self.split.hits or self.share.error > MOST_ERROR):
+            return "too few chains have reached a solution independently"
         return self._unknown_orbits or self.source.doubt
 
     def _count(self) -> dict[str, Any]:
-        if (size := self.source.size) is None:
+        if (size := self.size) is None:
             return {}
         if (count := self.solutions) is None:
             # What one solution among the states tried would have stood for.
             tried = max(self.direct.states + self.pilot.states + self.split.states, 1)
-            one = (size * self.source.kept).log - math.log(tried)
+            one = size.log - math.log(tried)
             return {"estimated_solutions": 0.0, "standard_error": _number(one)}
         return {
             "estimated_solutions": _number(count.log),

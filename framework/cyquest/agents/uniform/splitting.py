@@ -16,18 +16,22 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from cyquest.agents.uniform.sample import Sample, Tally
+from cyquest.agents.uniform.sample import Sample
 from cyquest.agents.uniform.sources import MOST_STEPS_A_SLOT, wandered
 from cyquest.core.batch import Batch
+from cyquest.core.deadline import Pace
+from cyquest.core.hashes import HashSet, hash_rows
 from cyquest.core.spaces.sampling import Saved
 from cyquest.search.driver import Stop
 from cyquest.search.search import Search
 
 _SHARE = 0.3  # of a level's states that the next should hold
-_STIFFNESS = 2.0  # leaving a level costs this many times the entropy that it gains
+_STIFFNESS = 1.5  # leaving a level costs this many times the entropy that it gains
 _ACCEPTANCE = 0.3
 _FAR = 0.6  # chains go on until they are this share as far from their starts as from each other
 _FEWEST_STEPS, _MOST_VISITS = 4, 128
+_LEAST_ENERGY = 1e-9  # of a state that is no solution
+_MOST_DRAWS = 100_000
 _FIRST_SLOTS, _MOST_SLOTS = 1 << 13, 1 << 16  # in all the chains of one descent
 _FIRST_COST = 4000  # evaluations of the budget for each chain of the first descent
 
@@ -56,19 +60,31 @@ def _joined(parts: list[_Population]) -> _Population:
     return _Population(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _by_family(found: _Population, log_weights: np.ndarray) -> np.ndarray:
+    """The logarithm of the total weight of each family that met a solution."""
+    sums = np.full(found.families.max(initial=0) + 1, -np.inf)
+    np.logaddexp.at(sums, found.families, log_weights)
+    return sums[sums > -np.inf]
+
+
 class Splitting(Saved):
+    """Descents of the ladder, each by chains from new uniform states.
+
+    Attributes:
+        chains: The number in the descent that built the ladder.
+        descended: The number in all the later ones.
+    """
+
     def __init__(self, search: Search, sample: Sample, chains: int, most_steps: int) -> None:
         self._search, self._sample, self._most_steps = search, sample, most_steps
         composition, spaces = search.problem.composition, search.space.spaces
-        terms = [composition.terms[name] for name in composition.weighted]
-        self._weights = np.array([abs(t.weight) * t.term.is_constraint for t in terms])
-        self._undefined = np.array([1 + term.penalty for term in terms])
+        self._guides = [name for name in composition.constraints if composition.terms[name].weight]
         self._movable = [name for name, space in spaces.items() if space.n_moves]
+        self._pace = Pace()
         slots = max(len(search.space.sizes), 1)
         self._most_chains = max(chains, min(_MOST_SLOTS // slots, 4096))
-        self._unused: np.ndarray | None = None
-        affordable = (search.budget.evaluations or math.inf) // _FIRST_COST
-        self.chains = max(chains, int(min(_FIRST_SLOTS // slots, 512, affordable)))
+        affordable = (search.budget.evaluations or math.inf) / _FIRST_COST
+        self.chains = max(chains, int(min(_FIRST_SLOTS / slots, 512, affordable)))
         self.ladder: list[Level] = []
         self.descended = 0
 
@@ -76,50 +92,86 @@ class Splitting(Saved):
         search, sample = self._search, self._sample
         sample.method = "chains"
         try:
+            spent = self._spent()
             while not sample.pilot.hits:
+                spent = self._spent()
                 self._build_ladder()
             sample.show(None)
+            n = self.chains
             while True:
-                self._draw()
+                cost, spent = (self._spent() - spent) / n, self._spent()
+                # Larger descents are more efficient, but one that the budget cuts short is lost.
+                fitting = 0.9 * (1 - spent) / cost if cost else math.inf
+                wanted = min(max(self.chains, self.descended), self._most_chains)
+                self._draw(n := int(min(wanted, max(fitting, self.chains / 2))))
         except Stop:
             # They are no fair sample, but they are solutions, and all that there is to show.
-            if self._unused is not None and not search.progress.draws:
-                sample.unfair += len(self._unused)
-                search.record(search.problem.batch(self._unused))
+            if not search.progress.draws and len(states := sample.known.states):
+                sample.unfair += len(states)
+                search.record(search.problem.batch(states))
             raise
 
-    def _build_ladder(self) -> None:
-        self.ladder = []
-        found, _ = self._descend(self.chains, self._sample.pilot, building=True)
-        if len(found.states):
-            self._unused = np.unique(found.states, axis=0)
-            steps = sum(level["steps"] for level in self.ladder)
-            self._sample.splitting_notes = {"levels": len(self.ladder), "burn_in": steps}
-        else:
-            self.chains = min(2 * self.chains, self._most_chains)
+    def _spent(self) -> float:
+        """The share of the budget that is used."""
+        budget, progress = self._search.budget, self._search.progress
+        return max(
+            progress.evaluations / (budget.evaluations or math.inf),
+            progress.searching / (budget.seconds or math.inf),
+        )
 
-    def _draw(self) -> None:
-        """One descent, from which solutions are drawn in proportion to their weights."""
-        search, sample = self._search, self._sample
-        # Descents grow with the work done, since the one that the budget cuts short is lost.
-        n = min(max(self.chains, self.descended // 4), self._most_chains)
-        # One draw stands for a typical family. Only earlier descents may set that scale.
-        earlier = sample.split if sample.split.families > sample.pilot.families else sample.pilot
-        log_unit = earlier.log_squares - earlier.log_sum
-        found, log_weights = self._descend(n, sample.split, building=False)
+    def _build_ladder(self) -> None:
+        """A descent whose levels are chosen on the way. It is only counted if it ends well."""
+        sample, self.ladder = self._sample, []
+        found, log_weights, drawn = self._descend(self.chains, building=True)
+        if not len(found.states):
+            self.chains = min(2 * self.chains, self._most_chains)
+            return
+        sample.pilot.add(drawn, _by_family(found, log_weights))
+        self._meet(found, np.full(len(log_weights), -np.inf))
+        steps = sum(level["steps"] for level in self.ladder)
+        sample.splitting_notes = {"levels": len(self.ladder), "burn_in": steps}
+
+    def _draw(self, n: int) -> None:
+        """A descent, after which every solution is drawn equally often on average.
+
+        Those known from earlier descents are drawn directly, and the others by their weights.
+        """
+        search, sample, known = self._search, self._sample, self._sample.known.states
+        found, log_weights, drawn = self._descend(n, building=False)
+        # The draws are to be as many as the count is precise. Only earlier descents may set this
+        # scale, since one that depended on the weights would bias them.
+        share, states = sample.share, sample.split.states or sample.pilot.states
+        log_rate = math.log(min(share.error**-2 / states, n / drawn)) - share.log
+        sample.split.add(drawn, _by_family(found, log_weights))
         self.descended += n
-        if len(found.states):
-            weights = np.exp(log_weights - log_unit)
-            # A limit on a freak family's draws keeps it from filling the memory.
-            drawn = found.taken(search.rng.permutation(self._resampled(weights.clip(max=1e4))))
-            sample.record(search.problem.batch(drawn.states), drawn.families)
+        new = self._meet(found, log_weights)
+        if (size := sample.size) is None:
+            known, new = known[:0], np.ones(len(new), bool)
+        # The limit keeps a freak weight from filling the memory.
+        expected = np.exp(log_weights + log_rate).clip(max=_MOST_DRAWS) * new
+        rows = self._resampled(expected)
+        each = drawn * math.exp(log_rate - size.log) if size else 0.0
+        direct = known.repeat(search.rng.poisson(each, len(known)), axis=0)
+        families = np.concatenate([found.families[rows], drawn + np.arange(len(direct))])
+        order = search.rng.permutation(len(families))
+        batch = search.problem.batch(np.concatenate([found.states[rows], direct])[order])
+        sample.record(batch, families)
         sample.report()
         sample.refine()
 
-    def _descend(self, n: int, tally: Tally, building: bool) -> tuple[_Population, np.ndarray]:
-        """Take `n` chains down the ladder, and add them to `tally`.
+    def _meet(self, found: _Population, log_weights: np.ndarray) -> np.ndarray:
+        """Add solutions to those known, and say which of them are new."""
+        if not len(found.states):
+            return np.zeros(0, bool)
+        problem = self._search.problem
+        hashes = problem.hashes(problem.batch(found.states), self._search.settings.up_to_symmetry)
+        return self._sample.known.add(found.states, hashes, found.families, log_weights)
 
-        Returns the solutions met on the last level, and the logarithms of their weights.
+    def _descend(self, n: int, building: bool) -> tuple[_Population, np.ndarray, int]:
+        """Take `n` chains down the ladder.
+
+        Returns the solutions met on the last level, the logarithms of their weights, and the number
+        of uniform states, each of weight 1, from which they descend.
         """
         visited, drawn = self._roots(n)
         log_weight, depth = 0.0, 0
@@ -133,19 +185,24 @@ class Splitting(Saved):
                 self._sample.show(f"tuning: level {depth}, at energy {level['energy']:.3g}")
             visited = self._walk(chains, depth, building)
             log_weight -= math.log(len(visited.states))
-        found = visited.taken(np.flatnonzero(visited.energies == 0))
-        shares = 1 / self._sample.copies(self._search.problem.batch(found.states))
-        sums = np.bincount(found.families, shares)
-        if len(sums) or not building:
-            tally.add(drawn, log_weight + np.log(sums[sums > 0]))
-        return found, log_weight + np.log(shares)
+        # A chain that stays where it is visits one state many times over.
+        rows = np.flatnonzero(visited.energies == 0)
+        marked = np.column_stack([visited.families[rows], visited.states[rows]])
+        numbers, first = HashSet().add(hash_rows(marked))
+        found = visited.taken(rows[first])
+        shares = np.bincount(numbers) / self._sample.copies(
+            self._search.problem.batch(found.states)
+        )
+        return found, log_weight + np.log(shares), drawn
 
     def _roots(self, n: int) -> tuple[_Population, int]:
         """At least `n` uniform states that are admissible, and how many draws they took."""
         search, parts, drawn, have = self._search, [], 0, 0
         while have < n:
             if len(states := self._sample.source.draw(max(n - have, n // 4))):
-                energies = self._energies(search.problem.batch(states))
+                energies = self._energies(
+                    search.problem.batch(states), np.full(len(states), np.inf)
+                )
                 part = _Population(states, energies, drawn + np.arange(len(states)))
                 parts.append(part.taken(np.flatnonzero(energies < np.inf)))
                 drawn, have = drawn + len(states), have + len(parts[-1].states)
@@ -172,12 +229,10 @@ class Splitting(Saved):
     def _walk(self, chains: _Population, depth: int, building: bool) -> _Population:
         """The states that the chains visit on a level, whose steps are tuned if `building`."""
         search, rng, level = self._search, self._search.rng, self.ladder[depth - 1]
-        bounds = np.array([each["energy"] for each in self.ladder[:depth]])[::-1]
-        costs = np.cumsum([0, *(each["cost"] for each in self.ladder[:depth][::-1])])
-
-        def cost(energies: np.ndarray) -> np.ndarray:
-            return np.where(energies < np.inf, costs[np.searchsorted(bounds, energies)], np.inf)
-
+        # A state whose energy is within bounds[i], and no earlier one, has the cost costs[i].
+        above = self.ladder[:depth][::-1]
+        bounds = np.array([*(each["energy"] for each in above), np.inf])
+        costs = np.cumsum([0, *(each["cost"] for each in above)])
         states, energies, families = chains
         batch, visits = search.problem.batch(states), []
         for step in range(self._most_steps if building else level["steps"]):
@@ -187,8 +242,12 @@ class Splitting(Saved):
             new = wandered(name, space, old, level["lengths"][which], rng)
             proposals[:, search.space.slots[name]] = new
             batch, changed = batch.moved(proposals), np.flatnonzero((new != old).any(axis=1))
-            proposed = self._energies(batch.subset(changed))
-            taken = cost(proposed) - cost(energies[changed]) < rng.exponential(size=len(changed))
+            # Metropolis' rule, as the most energy that each proposal may have.
+            allowed = costs[bounds.searchsorted(energies[changed])]
+            allowed += rng.exponential(size=len(changed))
+            limits = bounds[costs.searchsorted(allowed, "right") - 1]
+            proposed = self._energies(batch.subset(changed), limits)
+            taken = proposed < np.inf
             states, energies, rows = states.copy(), energies.copy(), changed[taken]
             states[rows], energies[rows] = proposals[rows], proposed[taken]
             if step % (1 + self._most_steps // _MOST_VISITS) == 0:
@@ -196,7 +255,7 @@ class Splitting(Saved):
             if building:
                 factor = 1.3 if len(rows) >= _ACCEPTANCE * len(changed) else 0.8
                 length = factor * level["lengths"][which]
-                level["lengths"][which] = min(max(length, 1.2), MOST_STEPS_A_SLOT * old.shape[1])
+                level["lengths"][which] = min(max(length, 2.0), MOST_STEPS_A_SLOT * old.shape[1])
                 level["steps"] = step + 1
                 apart = np.count_nonzero(states != states[rng.permutation(len(states))])
                 moved = np.count_nonzero(states != chains.states)
@@ -206,17 +265,33 @@ class Splitting(Saved):
         visited = _joined(visits)
         return visited.taken(np.arange(len(visited.states)).reshape(len(visits), -1).T.ravel())
 
-    def _energies(self, batch: Batch) -> np.ndarray:
-        """Zero for solutions alone, and infinite where the spaces' requirements fail."""
+    def _energies(self, batch: Batch, limits: np.ndarray) -> np.ndarray:
+        """Zero for solutions alone. Infinite past the limits, and if a space's requirement fails."""
         if not len(batch):
             return np.zeros(0)
-        outcome = self._search.score(batch, step=True, record=False)
-        shortfalls = np.where(np.isnan(outcome.scores), self._undefined, 1 - outcome.scores)
-        # Rounded, so that no level is set between values that differ by rounding errors alone.
-        energies = np.maximum((shortfalls @ self._weights).round(9), 1e-9)
-        return np.where(self._sample.admissible(batch), energies * ~outcome.solved, np.inf)
+        search, energies = self._search, np.full(len(batch), np.inf)
+
+        def add_up(start: int, stop: int) -> None:
+            rows = np.arange(start, stop)
+            rows = rows[self._sample.admissible(batch.subset(rows))]
+            sums = np.full(len(rows), _LEAST_ENERGY)
+            # A constraint is scored only on the states that are still within their limits.
+            for name in self._guides:
+                if len(rows):
+                    term, scores = search.problem.terms[name], batch.subset(rows).score(name)
+                    sums += abs(term.weight) * (
+                        1 - np.where(np.isnan(scores), -term.penalty, scores)
+                    )
+                    # Rounded, so that no level parts values that differ by rounding errors alone.
+                    within = sums.round(9) <= limits[rows]
+                    rows, sums = rows[within], sums[within]
+            energies[rows] = sums.round(9).clip(_LEAST_ENERGY)
+
+        self._pace.pieces(add_up, len(batch), search.problem.deadline)
+        energies[search.judge(batch, step=True, record=False)] = 0
+        return energies
 
     def _resampled(self, expected: np.ndarray) -> np.ndarray:
         """Row numbers, each as often as `expected` on average: systematic resampling."""
         ends = np.cumsum(expected)
-        return np.searchsorted(ends, np.arange(self._search.rng.random(), ends[-1]), "right")
+        return ends.searchsorted(np.arange(self._search.rng.random(), ends.max(initial=0)), "right")
