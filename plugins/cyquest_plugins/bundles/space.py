@@ -120,11 +120,14 @@ class BundleSpace(cyquest.Space):
     def wander(self, states: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
         if self.free:
             return super().wander(states, steps, rng)
-        states, moves = (
-            np.array(states, np.int32),
-            rng.integers(self.n_moves, size=(len(states), steps)),
-        )
-        kernels.walk(states, self._up[moves], self._down[moves], 2 * self.max_charge)
+        states, shape = np.array(states, np.int32), (len(states), steps)
+        # A short walk keeps to two summands, and so leaves most indices as they are.
+        pairs = rng.integers(len(self.ends), size=(len(states), 1) if steps <= 4 else shape)
+        h11 = self.n_moves // len(self.ends)
+        back, divisors = np.divmod(rng.integers(2 * h11, size=shape), h11)
+        up, down = self._up[pairs * h11 + divisors], self._down[pairs * h11 + divisors]
+        up, down = np.where(back, down, up), np.where(back, up, down)
+        kernels.walk(states, up, down, 2 * self.max_charge)
         return states
 
     @property
