@@ -266,7 +266,7 @@ class Splitting(Saved):
         return visited.taken(np.arange(len(visited.states)).reshape(len(visits), -1).T.ravel())
 
     def _energies(self, batch: Batch, limits: np.ndarray) -> np.ndarray:
-        """Zero for solutions alone. Infinite past the limits, and if a space's requirement fails."""
+        """Zero for solutions alone. Infinite past the limits, or if a requirement fails."""
         if not len(batch):
             return np.zeros(0)
         search, energies = self._search, np.full(len(batch), np.inf)

@@ -34,10 +34,12 @@ class Estimate:
     def __str__(self) -> str:
         if self.log < math.log(1e9):
             value = math.exp(self.log)
-            return f"{value:,.0f} ± {math.ceil(value * self.error):,}"
-        error = self.error / math.log(10)
-        digits = 2 if error >= 0.01 else 3
-        return f"10^({self.log / math.log(10):.{digits}f} ± {max(error, 0.001):.{digits}f})"
+            error = math.ceil(value * self.error)
+            digits = min(2 - len(str(error)), 0)
+            return f"{round(value, digits):,.0f} ± {round(error, digits):,}"
+        power, spread = self.log / math.log(10), max(self.error / math.log(10), 0.001)
+        digits = 2 if spread >= 0.02 else 3
+        return f"10^({power:.{digits}f} ± {spread:.{digits}f})"
 
 
 class Saved:
