@@ -10,20 +10,24 @@ from cyquest_plugins.polytopes import import_ppl
 from .simplex import EXTREMAL, OPEN, REDUNDANT, Generators, settle
 
 # A few pivots discard most generators, which makes the longer tests of the rest cheap.
-_PIVOTS = (12, 200)
+_PIVOTS = (12, 100)
+_SMALL = 40  # above this dimension, the longer tests are quicker in floating point
+_HIGHS = {"output_flag": False, "presolve": "off", "threads": 1, "simplex_strategy": 4}  # primal
 _BETWEEN_CHECKS = 256  # generators tested between two looks at the clock
 
 
 def extremal(generators: Generators, dimension: int, deadline: Any = None) -> np.ndarray:
     """Which generators are extremal. Of several on one ray, one is.
 
-    It is quickest where the likely ones come first. `deadline` is a problem's.
+    It is quickest where neighbouring generators share coordinates. `deadline` is a problem's.
     """
     count = len(generators.places)
     verdicts = np.full(count, OPEN, np.int8)
-    costs = 1 + np.arange(count) * np.sqrt(2) % 1
-    for pivots in _PIVOTS:
-        tested = np.flatnonzero(verdicts == OPEN)[::-1].copy()
+    # Long generators are seldom extremal, so they are tested first and used last.
+    costs = np.abs(generators.coefficients).sum(axis=1) * (10 + np.arange(count) * np.sqrt(2) % 1)
+    longest_first = np.argsort(-costs)
+    for pivots in _PIVOTS[: 1 + (dimension <= _SMALL)]:
+        tested = longest_first[verdicts[longest_first] == OPEN]
         for start in range(0, len(tested), _BETWEEN_CHECKS):
             if deadline:
                 deadline.check()
@@ -61,7 +65,7 @@ class _FloatingCone:
         self._magnitudes, self._dense = abs(sparse), sparse.toarray()
         self._kept = np.ones(len(places), bool)
         self._highs = highs = highspy.Highs()
-        for option, value in ("output_flag", False), ("presolve", "off"), ("threads", 1):
+        for option, value in _HIGHS.items():
             highs.setOptionValue(option, value)
         free, ones = np.full(dimension, np.inf), np.ones(len(places))
         highs.addVars(dimension, -free, free)

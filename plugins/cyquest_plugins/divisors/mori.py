@@ -45,7 +45,6 @@ class MoriCap:
         edge_walls = np.pad(circuits.astype(np.int64), ((0, 0), (0, 0), (0, 1)))
         origin_walls = self._origin_walls(triangles)
         walls = np.concatenate([edge_walls, origin_walls])
-        walls = walls[np.argsort(np.abs(walls[:, 1]).sum(axis=1), kind="stable")]
         places, coefficients = np.ascontiguousarray(walls.transpose(1, 0, 2))
         kept = extremal(Generators(places, coefficients), n_points, deadline)
         rays = np.zeros((np.count_nonzero(kept), n_points), np.int64)
