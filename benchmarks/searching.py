@@ -40,8 +40,9 @@ def run(
     seed: int,
     seconds: float = np.inf,
     shared: RunMemory | None = None,
+    enough: float = np.inf,
 ) -> Outcome:
-    """Search until the budget, or `seconds` of CPU time, are spent.
+    """Search until the budget, or `seconds` of CPU time, are spent, or the fitness is `enough`.
 
     Runs that are given the same `shared` are like the polytopes of one file.
     """
@@ -66,7 +67,8 @@ def run(
     with threadpool_limits(1):
         began = time.process_time()
         for _ in driver.steps(partial(settings.agent.run, **settings.agent_params)):
-            pass
+            if curve and curve[-1][2] >= enough:
+                break
         spent = time.process_time() - began
     return Outcome(progress, spent, np.array(curve).reshape(-1, 3))
 
