@@ -5,11 +5,23 @@ from pathlib import Path
 
 
 class UserError(Exception):
-    """Bad input or a bad setting. The message is one line that names the cause."""
+    """Bad input or a bad setting. The message is one line that names the cause.
+
+    Example:
+        >>> cyquest.make_problem("polytope=nothing")
+        Traceback (most recent call last):
+        cyquest.errors.UserError: ...
+    """
 
 
 class Unsuitable(UserError):
-    """The polytope is valid, but this search does not apply to it."""
+    """The polytope is valid, but this search does not apply to it.
+
+    Example:
+        >>> cyquest.make_problem("search=bundles", "polytope=delta1")
+        Traceback (most recent call last):
+        cyquest.errors.Unsuitable: ...
+    """
 
 
 class MissingSpace(UserError):
@@ -28,7 +40,16 @@ class FatalError(UserError):
 
 
 class PluginError(FatalError):
-    """A term, quantity or space misbehaved."""
+    """A term, quantity or space misbehaved.
+
+    Example:
+        >>> broken = cyquest.quantity(lambda state: 1 / 0)
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> batch[broken]
+        Traceback (most recent call last):
+        cyquest.errors.PluginError: ... raised ZeroDivisionError...
+    """
 
 
 class DamagedFile(FatalError):
@@ -36,7 +57,13 @@ class DamagedFile(FatalError):
 
 
 class InvalidSolution(UserError):
-    """Raised by a term's `verify` when an exported solution does not stand."""
+    """Raised by a term's `verify` when an exported solution does not stand.
+
+    Example:
+        >>> def verify(record, least: float = 1.0):
+        ...     if min(record["divisor_volumes"]) < least:
+        ...         raise cyquest.InvalidSolution("a divisor is too small")
+    """
 
 
 def blame(label: str, error: Exception) -> PluginError:

@@ -131,5 +131,11 @@ def cyquest_analyses() -> Mapping[str, Callable[[Any], Analysis]] | None:
 
 
 def members(module: ModuleType, kind: type[T]) -> dict[str, T]:
-    """Every `Term`, or every `Quantity`, that a module holds, by name: what a hook returns."""
+    """Every `Term`, or every `Quantity`, that a module holds, by name: what a hook returns.
+
+    Example:
+        >>> from cyquest_plugins import triangulations
+        >>> list(cyquest.members(triangulations, cyquest.Term))
+        ['regularity']
+    """
     return {name: value for name, value in vars(module).items() if isinstance(value, kind)}

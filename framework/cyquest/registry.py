@@ -152,7 +152,17 @@ def registry() -> Registry:
 
 
 def register(plugin: object) -> None:
-    """Add a module or object with hook implementations without installing it, as in a notebook."""
+    """Add a module or object with hook implementations without installing it, as in a notebook.
+
+    Example:
+        >>> class Notebook:
+        ...     @cyquest.hookimpl
+        ...     def cyquest_terms(self):
+        ...         return {"first_height": cyquest.objective(lambda state: state["heights"][1])}
+        >>> cyquest.register(Notebook())
+        >>> "first_height" in cyquest.make_problem("+terms=first_height").terms
+        True
+    """
     registry().register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
 
 

@@ -21,6 +21,10 @@ class Agent:
             function from a `Batch` to an array (states, moves).
         sequential: `sequential(composition, **params)` says whether what it learns on one polytope
             changes its search of the next. A run then takes them in turn, whatever its `threads`.
+
+    Example:
+        >>> cyquest.Agent(lambda search: search.exhausted(), budgeted=False).samples
+        False
     """
 
     run: Run
@@ -41,5 +45,13 @@ def agent(
     sequential: Callable[..., bool] = ...,
 ) -> Callable[[Run], Agent]: ...
 def agent(run: Run | None = None, /, **options: Any) -> Any:
-    """Make an `Agent` of a function."""
+    """Make an `Agent` of a function.
+
+    Example:
+        >>> @cyquest.agent
+        ... def redraw(search, batch_size: int = 256):
+        ...     while True:
+        ...         states = search.space.sample(batch_size, search.rng)
+        ...         search.judge(search.problem.batch(states))
+    """
     return Agent(run, **options) if run else lambda later: Agent(later, **options)

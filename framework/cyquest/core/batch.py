@@ -80,6 +80,12 @@ class Batch:
     """Several states, with a cache of everything derived from them. Nothing in it is writable.
 
     `batch[name]` is a space's slots or a quantity, with one row for each state.
+
+    Example:
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> batch["regular"].shape, batch.holds("regularity").shape
+        ((4,), (4,))
     """
 
     __slots__ = ("_reader", "_rows", "_table", "problem")
@@ -276,7 +282,15 @@ class Batch:
 
 
 class State:
-    """One state. `state[name]` is a space's slots or a quantity."""
+    """One state. `state[name]` is a space's slots or a quantity.
+
+    Example:
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> state = next(iter(batch))
+        >>> state["points"][0].tolist(), state["triangles"].shape[1]
+        ([0, 0, 0, 0], 3)
+    """
 
     __slots__ = ("_batch", "_row")
 

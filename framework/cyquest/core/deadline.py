@@ -29,7 +29,12 @@ class OutOfTime(BaseException):
 
 
 class Deadline:
-    """`problem.deadline`. It never passes outside a run."""
+    """`problem.deadline`. It never passes outside a run.
+
+    Example:
+        >>> cyquest.make_problem().deadline.call(lambda: 6 * 7, seconds=60)
+        42
+    """
 
     def __init__(self, passed: Callable[[], bool] = lambda: False) -> None:
         self.passed = passed

@@ -28,6 +28,15 @@ MAX_LANES = 1024
 
 
 class Evaluation(NamedTuple):
+    """What `Problem.evaluate` says of each state of a batch.
+
+    Example:
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> bool((problem.evaluate(batch).solved == batch["regular"]).all())
+        True
+    """
+
     fitness: np.ndarray
     scores: np.ndarray
     """(states, weighted terms); NaN where a term is not defined."""
@@ -44,7 +53,14 @@ class Evaluation(NamedTuple):
 
 
 class Problem:
-    """Scores batches of states. It keeps no results and has no budget: a `Search` adds those."""
+    """Scores batches of states. It keeps no results and has no budget: a `Search` adds those.
+
+    Example:
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> problem.evaluate(batch).fitness.shape
+        (4,)
+    """
 
     def __init__(self, composition: Composition, polytope: Any, threads: int = 1) -> None:
         self.composition = composition

@@ -160,7 +160,13 @@ def amount(count: float) -> str:
 
 
 def random_moves(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One allowed move for each row of `mask`, uniformly; -1 where there is none."""
+    """One allowed move for each row of `mask`, uniformly; -1 where there is none.
+
+    Example:
+        >>> mask = np.array([[False, True], [False, False]])
+        >>> cyquest.random_moves(mask, np.random.default_rng(0)).tolist()
+        [1, -1]
+    """
     return pick_allowed(mask, rng.random(len(mask)))
 
 

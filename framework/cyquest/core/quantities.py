@@ -21,6 +21,12 @@ class Features:
     `function(batch)` returns an array (states, the space's moves, len(names)) with entries of
     order one. It may name parameters of its term, and `weight`. It must not score neighbours
     exactly, as no budget would count that. Where a required constraint fails, all are zero.
+
+    Example:
+        >>> def parity(batch):
+        ...     moves = np.arange(batch.problem.spaces["path"].n_moves)
+        ...     return np.broadcast_to(moves[:, None] % 2, (len(batch), len(moves), 1))
+        >>> features = cyquest.Features("path", ("parity",), parity)
     """
 
     space: str
@@ -108,6 +114,11 @@ class Quantity:
         verify: `verify(record)` re-checks the recorded value by independent means, and raises
             `InvalidSolution` if it fails. Like a term's, it may also name `terms` and `quantities`,
             which are those sections of the run's settings.
+
+    Example:
+        >>> from cyquest_plugins.triangulations import points
+        >>> isinstance(points, cyquest.Quantity), points.reads
+        (True, ())
     """
 
     function: Function
@@ -128,5 +139,15 @@ def quantity(function: Function, /) -> Quantity: ...
 @overload
 def quantity(**options: Unpack[QuantityOptions]) -> Callable[[Function], Quantity]: ...
 def quantity(function: Function | None = None, /, **options: Any) -> Any:
-    """Make a `Quantity` of a function."""
+    """Make a `Quantity` of a function.
+
+    Example:
+        >>> @cyquest.quantity(reads="triangles")
+        ... def degrees(state):
+        ...     return np.bincount(state["triangles"].ravel())
+        >>> problem = cyquest.make_problem("polytope=delta2")
+        >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
+        >>> next(iter(batch))[degrees].sum() == batch["triangles"][0].size
+        np.True_
+    """
     return Quantity(function, **options) if function else lambda later: Quantity(later, **options)

@@ -63,6 +63,11 @@ class Term:
             best solution and of undecided states, and can say that the search ran into a limit.
         verify: `verify(record)` re-checks an exported solution by independent means, and raises
             `InvalidSolution` if it fails.
+
+    Example:
+        >>> term = cyquest.objective(lambda state: state["volume"], weight=-1)
+        >>> isinstance(term, cyquest.Term), term.weight
+        (True, -1)
     """
 
     function: Function
@@ -91,7 +96,13 @@ class Term:
 
 @dataclass(frozen=True)
 class ActiveTerm:
-    """A term as one search uses it."""
+    """A term as one search uses it.
+
+    Example:
+        >>> problem = cyquest.make_problem("search=volume", "terms.volume.min=4")
+        >>> problem.terms["volume"].window
+        (4.0, inf)
+    """
 
     term: Term
     weight: float
@@ -132,7 +143,15 @@ def constraint(function: Function, /) -> Term: ...
 @overload
 def constraint(**options: Unpack[TermOptions]) -> Callable[[Function], Term]: ...
 def constraint(function: Function | None = None, /, **options: Any) -> Any:
-    """Make a term that every solution must satisfy. Its score is at most 1."""
+    """Make a term that every solution must satisfy. Its score is at most 1.
+
+    Example:
+        >>> @cyquest.constraint
+        ... def no_hub(state, most: int = 9):
+        ...     return min(1, most / np.bincount(state["triangles"].ravel()).max())
+        >>> no_hub.is_constraint
+        True
+    """
     return _term(function, {"is_constraint": True, "penalty": 1.0, **options})
 
 
@@ -141,7 +160,15 @@ def objective(function: Function, /) -> Term: ...
 @overload
 def objective(**options: Unpack[TermOptions]) -> Callable[[Function], Term]: ...
 def objective(function: Function | None = None, /, **options: Any) -> Any:
-    """Make a term that is only maximised; a negative weight minimises it."""
+    """Make a term that is only maximised; a negative weight minimises it.
+
+    Example:
+        >>> @cyquest.objective(batched=True, reads="divisor_volumes")
+        ... def largest_divisor(batch):
+        ...     return np.log10(batch["divisor_volumes"].max(axis=1))
+        >>> largest_divisor.common_settings
+        ['weight', 'penalty', 'target', 'min', 'max']
+    """
     return _term(function, {"is_constraint": False, "penalty": 100.0, **options})
 
 

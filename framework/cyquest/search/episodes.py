@@ -42,6 +42,13 @@ class Episodes:
         fitness, scores: As in `Evaluation`. They stay zero unless `rewarded`.
         solved, terminal: Whether the state is a solution, and whether that ends the episode.
         over, age: Whether the episode is over, and how many steps it has taken.
+
+    Example:
+        >>> @cyquest.agent
+        ... def wander(search):
+        ...     episodes = cyquest.Episodes(search, 8)
+        ...     while True:
+        ...         episodes.step(cyquest.random_moves(episodes.mask, search.rng))
     """
 
     def __init__(self, search: Search, n: int, rewarded: bool = True) -> None:

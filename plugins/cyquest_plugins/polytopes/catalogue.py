@@ -31,5 +31,10 @@ def vertices_of(name: str) -> list[list[int]]:
 
 
 def named(name: str) -> Polytope:
-    """One of the named polytopes, such as `delta2`, `tetraquadric` or `h491`."""
+    """One of the named polytopes, such as `delta2`, `tetraquadric` or `h491`.
+
+    Example:
+        >>> print(named("tetraquadric"))
+        tetraquadric, 4D, h11 = 4, h21 = 68
+    """
     return Polytope(vertices_of(name), name)

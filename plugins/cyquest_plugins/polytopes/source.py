@@ -35,6 +35,10 @@ def select(
             that a record states decide. Where they do not, only weight systems and Kreuzer-Skarke
             records are dualised, since they describe the M lattice.
         shard: `k/n` takes the indices that equal k modulo n.
+
+    Example:
+        >>> [(index, load().h21) for index, load in select("ks1", shard="1/2")]
+        [(1, 101), (3, 145)]
     """
     if file is not None and vertices is not None:
         raise UserError("give polytope.file or polytope.vertices, not both")

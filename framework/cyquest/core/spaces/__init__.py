@@ -10,4 +10,15 @@ class Space(Proposals, Listing, FairSampling):
 
     The three optional jobs have defaults that suit a space in which every row is a state:
     `Proposals` serves local search, `Listing` serves `exhaustive`, and `FairSampling` `uniform`.
+
+    Example:
+        >>> class Bits(cyquest.Space):
+        ...     def __init__(self, problem, n: int = 8):
+        ...         self.sizes, self.n_moves = np.full(n, 2), n
+        ...     def mask(self, states):
+        ...         return np.ones(states.shape, bool)
+        ...     def move(self, states, moves):
+        ...         return states ^ np.eye(self.n_moves, dtype=np.int32)[moves]
+        >>> Bits(None).count
+        256.0
     """
