@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+SITE ?= site
+TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test lint docs
 
 run: $(VENV)/.installed
 	$(BIN)/cyquest run $(ARGS)
@@ -16,10 +18,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# torch goes first, at a fixed version, so that pip does not choose a far larger build.
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build --site-dir $(SITE)
+
+# torch goes first, so that TORCH can name the CPU build; see the README.
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

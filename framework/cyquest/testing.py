@@ -23,6 +23,9 @@ def check_term(name: str, *overrides: str, seed: int = 0) -> None:
     It must give finite numbers that depend on the state alone, write to nothing cached, and
     supply finite features. A constraint must score at most 1, and its `prune` must keep every
     solution met.
+
+    Example:
+        >>> check_term("volume", "polytope=delta2")
     """
     problem = make_problem(*overrides, f"+terms={name}")
     active = problem.terms[name]
@@ -51,6 +54,9 @@ def check_space(name: str, *overrides: str, seed: int = 0) -> None:
 
     States must stay within `sizes`, allowed moves must change them, draws must follow the seed,
     and what it declares (`reversible`, `blocks`, `enumerate`, features) must be so.
+
+    Example:
+        >>> check_space("path", "search=fermat")
     """
     problem = make_problem(*overrides, f"+spaces={name}")
     space, label = problem.spaces[name], f"space '{name}'"

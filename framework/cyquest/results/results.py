@@ -132,7 +132,7 @@ class Results:
         """What a plugin's analysis says of the solutions.
 
         Example:
-            >>> results = cyquest.run("polytope=ks2", "agent=exhaustive")
+            >>> results = cyquest.run("polytope=ks2", "agent=exhaustive", quiet=True)
             >>> results.analysis("distinct").summary["simply_connected"]
             {'proved_distinct': 27, 'at_most': 27}
         """

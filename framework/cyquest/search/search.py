@@ -28,7 +28,12 @@ Checkpoint = Mapping[str, Any]
 
 
 class Outcome(NamedTuple):
-    """What `Search.score` says of each state: its `Evaluation`, and what was new."""
+    """What `Search.score` says of each state: its `Evaluation`, and what was new.
+
+    Example:
+        >>> def count_new(search, batch):
+        ...     return search.score(batch).novel.sum()
+    """
 
     fitness: np.ndarray
     scores: np.ndarray
@@ -72,6 +77,11 @@ class Search:
     Attributes:
         problem, space: The `Problem`, and its `ProductSpace`.
         budget, progress: The limits, and the counters so far.
+
+    Example:
+        >>> @cyquest.agent
+        ... def first_starts(search):
+        ...     search.score(search.problem.batch(search.starts.take(100)))
     """
 
     def __init__(
