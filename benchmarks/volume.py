@@ -1,4 +1,4 @@
-"""The volume at the tip against CYTools and DAQP, and what its move features are worth.
+"""The volume at the tip against CYTools and DAQP, the least volume, and two threads.
 
     python benchmarks/volume.py [--h11 23 100]
 
@@ -13,13 +13,13 @@ last state. A batch has 64 states, or 4 above h11 = 100.
 
 import argparse
 import math
+import time
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
 import daqp
 import numpy as np
-from scipy.stats import spearmanr
 
 import cyquest
 from common import ladder, print_header, print_row, timed
@@ -30,6 +30,9 @@ from peers import tip_volume, toric_volume, volume_at
 from regularity import regular_starts
 
 COMPOSITION = cyquest.make_problem("search=volume").composition
+LEAST = cyquest.make_problem(
+    "search=volume", "quantities.kahler_parameters.provider=least_volume"
+).composition
 PEERS_UP_TO = 100
 
 
@@ -135,28 +138,30 @@ def speeds(h11: int) -> list[Any]:
     return [*cells, f"{error:.0e}", f"{solver * 1e6:,.0f} µs"]
 
 
-def features(h11: int) -> list[Any]:
-    """Spearman's correlation with the true change, over the regular neighbours of each state."""
-    problem, names = problem_at(h11), ("slack", "multiplier", "linear_gain", "gain")
-    columns = [problem.feature_names("triangulation").index(f"volume.{name}") for name in names]
-    states = regular_states(problem, 32 if h11 <= PEERS_UP_TO else 2)
-    batch = problem.batch(states)
-    problem.features(batch, "triangulation")
-    cost, values = timed(partial(problem.features, batch, "triangulation"))
-    correlations, exact, full = [], [], 0.0
-    for lane, mask in enumerate(problem.space.mask(states)):
-        moves = np.flatnonzero(mask)
-        moved = problem.space.move(states[[lane] * len(moves)], moves)
-        after = problem.batch(moved, np.full(len(moves), lane))
-        seconds, volumes = timed(partial(after.value, "volume"))
-        full += seconds
-        ours = values[lane, moves][:, columns]
-        correlations.append([spearmanr(x, volumes, nan_policy="omit")[0] for x in ours.T])
-        change = math.log(10) * (volumes - batch.value("volume")[lane])
-        exact += list(abs(0.02 * np.sinh(ours[:, -1] * np.arcsinh(100)) - change) < 1e-4)
-    cells = [f"{value:.2f}" for value in np.nanmean(correlations, axis=0)]
-    each = f"{cost / len(states) * 1e6:,.0f} µs"
-    return [h11, *cells, f"{np.mean(exact):.0%}", each, f"{full / cost:.0f}×"]
+def least_volume(h11: int) -> list[Any]:
+    """The time of `least_volume`, and how far below the tip's its log10 volume lies on average."""
+    problem = cyquest.Problem(LEAST, polytope_at(h11))
+    states = regular_states(problem, 32 if h11 <= PEERS_UP_TO else 4)
+    problem.batch(states[:1]).value("volume")  # loads the kernels
+    seconds, _ = timed(lambda: problem.batch(states)["least_volume"])
+    drop = problem_at(h11).batch(states).value("volume") - problem.batch(states).value("volume")
+    return [h11, f"{seconds / len(states) * 1e3:.1f} ms", f"{drop.mean():.2f}"]
+
+
+def two_threads(h11: int) -> list[Any]:
+    """Wall-clock microseconds a state on warm walks, for the tip and the volumes alone."""
+    problem = problem_at(h11)
+    steps = list(walk(problem, regular_states(problem, 64 if h11 <= PEERS_UP_TO else 8), 40))
+    times = []
+    for threads in 1, 2:
+        problem, seconds = cyquest.Problem(COMPOSITION, polytope_at(h11), threads), []
+        for batch in map(problem.batch, steps):
+            batch.holds("regularity")
+            start = time.perf_counter()
+            batch.value("volume")
+            seconds.append(time.perf_counter() - start)
+        times.append(np.mean(seconds[1:]) / len(steps[0]))
+    return [h11, *(f"{each * 1e6:,.0f} µs" for each in times), f"{times[0] / times[1]:.2f}×"]
 
 
 def main() -> None:
@@ -169,10 +174,13 @@ def main() -> None:
     for h11 in sizes:
         print_row(speeds(h11))
     print()
-    ranks = "slack", "multiplier", "linear_gain", "gain"
-    print_header("h11", *ranks, "gain within 1e-4", "features of a state", "its neighbours cost")
+    print_header("h11", "least volume", "below the tip's")
     for h11 in sizes:
-        print_row(features(h11))
+        print_row(least_volume(h11))
+    print()
+    print_header("h11", "one thread", "two threads", "gain")
+    for h11 in sizes:
+        print_row(two_threads(h11))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ defaults:
   - override /polytope: h23
   - _self_
 
-# One flip moves the tip little, so solves start warm and the move features are at their best.
+# One flip moves the tip little, so solves start warm and its effect can be forecast.
 spaces: {triangulation: {encoding: flips}}
 episode_length: 1000
 cache: 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from cyquest import InvalidSolution
 from cyquest_plugins.geometries.verify import numbers_of
-from cyquest_plugins.threefold.verify import Reference
+from cyquest_plugins.threefold.reference import Reference
 
 _FIELDS = ("geometry", "points", "triangles", "heights", "basis")
 

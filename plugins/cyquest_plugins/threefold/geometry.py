@@ -23,7 +23,15 @@ Spread = Callable[[Callable[[np.ndarray], Any]], None]
 
 
 class ComponentVolumes(NamedTuple):
-    """`Volumes` on the h11 + 4 prime divisors, with a leading axis over the states."""
+    """`Volumes` on the h11 + 4 prime divisors, with a leading axis over the states.
+
+    Example:
+        >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
+        >>> threefold = Threefold(quintic)
+        >>> volumes = threefold.volumes([quintic.two_faces], [[0, 1, 0, 0, 0, 0]])
+        >>> threefold.on_components(volumes).divisors
+        array([[2.5, 2.5, 2.5, 2.5, 2.5]])
+    """
 
     total: np.ndarray
     divisors: np.ndarray

@@ -40,6 +40,13 @@ class Volumes(NamedTuple):
     """The volumes of a Kähler form J = sum_a h_a D_a, with a leading axis over the states.
 
     They belong to the toric divisors, so each is a sum over the components of a divisor or curve.
+
+    Example:
+        >>> import cyquest
+        >>> problem = cyquest.make_problem("search=volume", "polytope=tetraquadric")
+        >>> batch = problem.batch(problem.space.sample(1, np.random.default_rng(0)))
+        >>> batch["kahler_volumes"].total.round(6)
+        array([8.])
     """
 
     total: np.ndarray

@@ -9,8 +9,8 @@ in each of the face's two facets. These are too many to list, so `_scan` finds t
 h = sum_j lambda_j w_j, over *active* walls with w_j.h = 1 and multipliers lambda_j >= 0. The dual
 method of Goldfarb and Idnani (Math. Programming 27 (1983) 1) keeps that equation true, and makes
 one violated wall after another hold. The active walls are kept as a QR factorisation, which plane
-rotations update (Golub and Van Loan, Matrix Computations, section 6.5). A flip changes few walls,
-so the factorisation is carried from one class to the next.
+rotations update (Golub and Van Loan, Matrix Computations, 4th ed., section 6.5). A flip changes few
+walls, so the factorisation is carried from one class to the next.
 
 **Precision.** In a thin cone the heights reach 1e12 while the walls stay near 1. So each height is
 kept as a whole number plus a fraction, on which the integer walls lose no digits.
@@ -39,6 +39,7 @@ COEFFICIENTS, FACE, P, Q, WIDTH = 5, 10, 11, 12, 13
 VIOLATED = 1e-7  # a wall this far below 1
 MAX_NORM = 1e12  # the relative error of a tip grows with its norm
 _WALLS_AT_A_TIME = 40  # from a cold start
+_DROPS_BEFORE_REPAIR = 3  # from a warm start
 
 
 class Sides(NamedTuple):
@@ -106,7 +107,7 @@ class Scratch(NamedTuple):
 
 
 @vectorised
-def dot(u: np.ndarray, v: np.ndarray) -> float:
+def _dot(u: np.ndarray, v: np.ndarray) -> float:
     total = 0.0
     for i in range(len(u)):
         total += u[i] * v[i]
@@ -114,7 +115,7 @@ def dot(u: np.ndarray, v: np.ndarray) -> float:
 
 
 @vectorised
-def add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
+def _add_to(u: np.ndarray, factor: float, v: np.ndarray) -> None:
     for i in range(len(u)):
         u[i] += factor * v[i]
 
@@ -271,7 +272,7 @@ def _scan(
     in plain floating point, with a margin, and `_gap` has the last word.
     """
     first, levels, planes, shadows = sides.first_point, sides.levels, sides.planes, sides.shadows
-    margin = 1e-9 + 1e-13 * np.sqrt(dot(whole, whole) + dot(fraction, fraction))
+    margin = 1e-9 + 1e-13 * np.sqrt(_dot(whole, whole) + _dot(fraction, fraction))
     for p in range(len(levels)):
         point = np.uint64(sides.points[p])
         lifts[p] = (whole[point] + fraction[point]) * shadows[3, p]
@@ -344,7 +345,7 @@ def _reset(lane: Lane, gauge: Gauge) -> None:
 def _move(lane: Lane, step: np.ndarray, first: int, stop: int, scale: float) -> None:
     """Add scale * step[j] * frame[j] to the heights, for first <= j < stop."""
     for j in range(first, stop):
-        add_to(lane.fraction, scale * step[j], lane.frame[j])
+        _add_to(lane.fraction, scale * step[j], lane.frame[j])
     _carry(lane.whole, lane.fraction)
 
 
@@ -465,7 +466,7 @@ def _shorten(lane: Lane, support: np.ndarray, scratch: Scratch) -> float:
     Returns that part's share of |h|, or infinity if the equation fails or |h| is past the limit.
     """
     walls, multipliers = lane.walls, lane.multipliers[: lane.size[0]]
-    residual, step, weight = scratch.vector, scratch.step, np.sqrt(dot(multipliers, multipliers))
+    residual, step, weight = scratch.vector, scratch.step, np.sqrt(_dot(multipliers, multipliers))
     residual.fill(0.0)
     for leading in (True, False):  # the multipliers' leading bits add up with no rounding
         for j in range(len(multipliers)):
@@ -473,13 +474,16 @@ def _shorten(lane: Lane, support: np.ndarray, scratch: Scratch) -> float:
             part = head if leading else multipliers[j] - head
             for i in range(COEFFICIENTS):
                 residual[walls[j, i]] -= part * walls[j, COEFFICIENTS + i] * support[walls[j, i]]
-    add_to(residual, 1.0, lane.whole)
-    add_to(residual, 1.0, lane.fraction)
-    length, share = 1 + np.sqrt(dot(lane.whole, lane.whole)), 0.0
-    if length >= MAX_NORM or not np.sqrt(dot(residual, residual)) < 1e-10 * length + 1e-13 * weight:
+    _add_to(residual, 1.0, lane.whole)
+    _add_to(residual, 1.0, lane.fraction)
+    length, share = 1 + np.sqrt(_dot(lane.whole, lane.whole)), 0.0
+    if (
+        length >= MAX_NORM
+        or not np.sqrt(_dot(residual, residual)) < 1e-10 * length + 1e-13 * weight
+    ):
         return np.inf
     for j in range(len(multipliers), len(lane.frame)):
-        step[j] = -dot(lane.frame[j], residual)
+        step[j] = -_dot(lane.frame[j], residual)
         share += abs(step[j]) / length
     _move(lane, step, len(multipliers), len(lane.frame), 1.0)
     return share
@@ -589,16 +593,20 @@ def _descend(lane: Lane, scratch: Scratch, n_edges: int) -> bool:
     At the shortest point on the active walls, R^T R lambda = 1. One drop can let the heights fall a
     hundredfold, and they would take long to build up again. So the first edge wall in their way
     stops them and becomes active, a bounded number of times.
+
+    That can go round in circles while edge walls are violated. So after a few drops they are made
+    to hold, by the dual method on the multipliers' sizes, which amounts to shifting the objective.
     """
     frame, multipliers, edges = lane.frame, lane.multipliers, scratch.pool[:n_edges]
     step, direction, stops = scratch.step, scratch.vector, 20 + len(frame) // 4
+    drops = 0
     while _polish(lane, step):
         size = lane.size[0]
         direction.fill(0.0)
         for j in range(size, len(frame)):
-            step[j] = -dot(frame[j], lane.whole) - dot(frame[j], lane.fraction)
-            add_to(direction, step[j], frame[j])
-        length, row, share = np.sqrt(dot(direction, direction)), -1, 1.0
+            step[j] = -_dot(frame[j], lane.whole) - _dot(frame[j], lane.fraction)
+            _add_to(direction, step[j], frame[j])
+        length, row, share = np.sqrt(_dot(direction, direction)), -1, 1.0
         if stops and length > 0.01:
             row, share = _first_met(lane, edges, direction, 1.0, 1e-11 * length, 0.01)
         _move(lane, step, size, len(frame), share)
@@ -613,7 +621,18 @@ def _descend(lane: Lane, scratch: Scratch, n_edges: int) -> bool:
         lowest = _most_negative(multipliers[:size], -1e-9)
         if lowest < 0:
             return True
-        _drop(lane, lowest)
+        drops += 1
+        if drops != _DROPS_BEFORE_REPAIR:
+            _drop(lane, lowest)
+            continue
+        for j in range(size):
+            multipliers[j] = abs(multipliers[j])
+        for _ in range(len(frame)):
+            row = _most_violated(edges, n_edges, lane.whole, lane.fraction)
+            if row < 0:
+                break
+            if not (_enforce(lane, scratch, row) and _polish(lane, step)):
+                return False
     return False
 
 
@@ -685,8 +704,8 @@ def _leaving(lane: Lane, scratch: Scratch, gradient: np.ndarray, oldest: bool) -
     """
     size, parts, edge = len(lane.frame), scratch.parts[:-1], scratch.step
     for j in range(size):
-        parts[j] = dot(lane.frame[j], gradient)
-    noise = 1e-12 * np.sqrt(dot(parts, parts))
+        parts[j] = _dot(lane.frame[j], gradient)
+    noise = 1e-12 * np.sqrt(_dot(parts, parts))
     _solve(lane.triangular, size, parts)
     for _ in range(size):
         place = _most_negative(parts, 0.0)
@@ -699,7 +718,7 @@ def _leaving(lane: Lane, scratch: Scratch, gradient: np.ndarray, oldest: bool) -
         edge.fill(0.0)
         edge[place] = 1.0
         _solve_transposed(lane.triangular, size, edge)
-        if parts[place] < -noise * np.sqrt(dot(edge, edge)):
+        if parts[place] < -noise * np.sqrt(_dot(edge, edge)):
             return place
         parts[place] = 0.0
     return -1
@@ -728,7 +747,7 @@ def _entering(
         elif scanned:
             return distance
         _copy(end, lane.fraction)
-        add_to(end, distance, direction)
+        _add_to(end, distance, direction)
         found = _scan(sides, triangles, lane.whole, end, scratch.lifts, pool[n_edges:])
         walls, scanned = pool[n_edges : n_edges + found], True
 
@@ -758,12 +777,12 @@ def minimise_linear(
             _drop(lane, place)
         free = lane.frame[lane.size[0]]
         direction.fill(0.0)
-        add_to(direction, -1.0 if dot(free, gradient) > 0 else 1.0, free)
+        _add_to(direction, -1.0 if _dot(free, gradient) > 0 else 1.0, free)
         distance = _entering(sides, lane, scratch, triangles, n_edges, direction, entering)
         if distance > MAX_NORM:
             break
         stalled = stalled + 1 if distance < 1e-4 else 0
-        add_to(lane.fraction, distance, direction)
+        _add_to(lane.fraction, distance, direction)
         _carry(lane.whole, lane.fraction)
         _resolve(lane, entering, 0, scratch.coordinates)
         _add(lane, entering[0], scratch.coordinates, 0.0)

@@ -15,8 +15,6 @@ from cyquest_plugins.polytopes import Polytope
 from .geometry import Threefold
 from .reference import Geometry, Record, Reference
 
-__all__ = ["Reference"]
-
 TOLERANCE = 1e-6
 
 

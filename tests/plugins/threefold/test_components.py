@@ -11,7 +11,7 @@ import pytest
 import cyquest
 from cyquest.cli import main
 from cyquest_plugins.polytopes import Polytope, named
-from cyquest_plugins.threefold.verify import Reference
+from cyquest_plugins.threefold.reference import Reference
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 import cyquest
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.threefold import Threefold, Walls
-from cyquest_plugins.threefold.verify import Reference
+from cyquest_plugins.threefold.reference import Reference
 from cyquest_plugins.triangulations.verify import to_cytools
 
 # Their points span sublattices of index 5, 3 and 2.

@@ -12,8 +12,9 @@ from cyquest.cli import main
 from cyquest.testing import check_term
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.threefold import kahler_volumes
+from cyquest_plugins.threefold.reference import Reference
 from cyquest_plugins.threefold.solver import TipSolver
-from cyquest_plugins.threefold.verify import Reference, verify_tip, verify_volume
+from cyquest_plugins.threefold.verify import verify_tip, verify_volume
 
 
 def feature(problem, batch, name):
