@@ -85,7 +85,7 @@ class Geometry:
     """What does not depend on the basis. It is kept, since many solutions share a class."""
 
     def __init__(self, points: Rows, triangles: Rows, heights: tuple[int, ...]) -> None:
-        frst = to_cytools({"points": points, "heights": list(heights)})
+        frst = to_cytools({"points": points, "triangles": triangles, "heights": list(heights)})
         self.points, self.polytope = np.array(points), frst.polytope()
         self.triangles = sorted(map(sorted, triangles))
         if sorted(map(sorted, frst.simplices(on_faces_dim=2).tolist())) != self.triangles:

@@ -42,3 +42,8 @@ def test_volumes_that_were_stored_without_their_tip(results):
     verify_divisor_volumes(old | {"divisor_volumes": volumes})
     with pytest.raises(cyquest.InvalidSolution, match="entry 0"):
         verify_divisor_volumes(old | {"divisor_volumes": [-12.0, *volumes[1:]]})
+
+
+def test_heights_past_64_bits(results):
+    solution = results.solutions[0]
+    verify_divisor_volumes({**solution, "heights": [height << 70 for height in solution.heights]})
