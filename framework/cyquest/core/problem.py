@@ -120,6 +120,8 @@ class Problem:
 
     def in_pieces(self, function: Callable[[Batch], T], batch: Batch, pace: Pace) -> list[T]:
         """`function` on runs of the batch's rows in turn, until the deadline passes."""
+        if len(batch) == 1:
+            return [function(batch)]
 
         def work(start: int, stop: int) -> T:
             whole = stop - start == len(batch)
