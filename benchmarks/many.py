@@ -1,12 +1,11 @@
 """Runs over a file of polytopes that nothing was tuned on, and the export of many solutions.
 
-python benchmarks/many.py [shared] [threads] [export] [--agent NAME] [--seeds N]
+python benchmarks/many.py [shared] [threads] [export] [--agent NAME] [--seeds N] [--each N]
 """
 
 import argparse
 import itertools
 import json
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from common import ladder, print_header, print_row, python
 from cyquest_plugins.polytopes import Polytope
 from unseen import override, unseen, whittled
 
-POLYTOPES, EACH = 200, 300
+POLYTOPES = 200
 # The values of h11 in a file, and the weight of `volume`.
 FILES = {
     "largest volume, h11 from 20 to 50": (range(20, 51), 1),
@@ -45,39 +44,29 @@ def write_polytopes(path: Path, h11s: range, count: int) -> str:
 
 
 def shared(folder: Path, arguments: argparse.Namespace) -> None:
-    total, runs = POLYTOPES * EACH, (f"hydra.run.dir={folder}/{n}" for n in itertools.count())
+    total, runs = POLYTOPES * arguments.each, itertools.count()
     budgets = {
-        f"Equal split of {total:,}": f"budget.evaluations={EACH}",
-        f"Equal split of {total // 5:,}": f"budget.evaluations={EACH // 5}",
+        f"Equal split of {total:,}": f"budget.evaluations={arguments.each}",
         f"Shared {total // 5:,}": f"budget.total_evaluations={total // 5}",
     }
-    print_header("Median of the best log10 volume", *budgets, "Seeds in which shared is as good")
+    print_header("Best log10 volume", "Seed", *budgets)
     for name, (h11s, weight) in FILES.items():
         file = write_polytopes(folder / "polytopes.jsonl", h11s, POLYTOPES)
-        search = [
-            "search=volume",
-            f"terms.volume.weight={weight}",
-            f"agent={arguments.agent}",
-            file,
-        ]
-        best = [
-            [
-                cyquest.run(search, budget, f"seed={seed}", next(runs), quiet=True).summary["best"]
-                for seed in range(arguments.seeds)
-            ]
-            for budget in budgets.values()
-        ]
-        equal, _, ours = volumes = [[values["volume"] for values in each] for each in best]
-        wins = sum(weight * (a - b) > -1e-9 for a, b in zip(ours, equal, strict=True))
-        medians = (f"{statistics.median(each):.3f}" for each in volumes)
-        print_row([name, *medians, f"{wins} of {arguments.seeds}"])
+        search = ["search=volume", f"terms.volume.weight={weight}", f"agent={arguments.agent}"]
+        for seed in range(arguments.seeds):
+            results = (
+                cyquest.run(search, file, budget, f"seed={seed}", place, quiet=True)
+                for budget in budgets.values()
+                for place in [f"hydra.run.dir={folder}/{next(runs)}"]
+            )
+            print_row([name, seed, *(f"{r.summary['best']['volume']:.3f}" for r in results)])
 
 
 def threads(folder: Path, arguments: argparse.Namespace) -> None:
-    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 60)
+    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 40)
     jobs = {
-        f"`volume` with `{arguments.agent}`, 60 polytopes, 500 evaluations each": [
-            *("search=volume", f"agent={arguments.agent}", file, "budget.evaluations=500")
+        f"`volume` with `{arguments.agent}`, 40 polytopes, 300 evaluations each": [
+            *("search=volume", f"agent={arguments.agent}", file, "budget.evaluations=300")
         ],
         "All volumes of the 4,897 polytopes with h11 = 5": [
             *("search=volume", "agent=exhaustive", "polytope=ks5")
@@ -114,7 +103,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--agent", default="dqn")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--each", type=int, default=100, help="evaluations in the equal split")
     arguments = parser.parse_args()
     for part in arguments.parts:
         with tempfile.TemporaryDirectory() as temporary:
