@@ -20,7 +20,7 @@ _SCREENED = 400  # edges; with fewer the solver is about as quick as the screen
 _FIRST_CYCLES = 8
 # Work is counted in visits of an edge, at some 2 ns each.
 _PIECE = 1 << 26
-_SOLVE = 1000  # visits of each edge that cost about as much as judging one state
+_JUDGING = 600  # visits of each edge that cost about as much as judging one state
 
 
 class FaceSampler(cyquest.Sampler):
@@ -39,7 +39,7 @@ class FaceSampler(cyquest.Sampler):
         """`spread(n)` shares `n` walks among the threads."""
         self._complex, self._rng, self._spread = complex_, rng, spread
         self._sweeper = sweeper = Sweeper(complex_.polygons)
-        self._screen = Screen(complex_) if len(sweeper.rows) > _SCREENED else None
+        self._screen = Screen(complex_, sweeper) if len(sweeper.rows) > _SCREENED else None
         self._solid = [i for i, face in enumerate(complex_.polygons) if not face.hollow]
         hollow = (face.shape for face in complex_.polygons if face.hollow)
         self._log_hollow = sum(math.log(counting.count_hollow(shape)) for shape in hollow)
@@ -78,13 +78,13 @@ class FaceSampler(cyquest.Sampler):
             self._sweep(thinning := self._thinning)
             passes = np.ones(_WALKS, bool)
             if self._screen:
-                passes = ~self._screen.refutes(sweeper.ends(self._walks), self._spread(_WALKS))
+                passes = ~self._screen.refutes(self._walks, self._spread)
             quads.append(self._walks[passes])
             self._memories *= math.exp(-thinning / self.relaxation)
             self.overlap += float(self._memories[passes].sum())
             self._memories += passes
             self.tried, self.passed = self.tried + _WALKS, self.passed + len(quads[-1])
-            self.work += self._n_edges * (_WALKS * thinning + _SOLVE * len(quads[-1]))
+            self.work += self._n_edges * _WALKS * (thinning + _JUDGING)
         edges = sweeper.edges(np.concatenate(quads)[:n]).astype(np.int32)
         if len(self._solid) < len(self._complex.polygons):
             hollow = np.setdiff1d(np.arange(self._complex.n_edges), sweeper.rows)
@@ -100,7 +100,7 @@ class FaceSampler(cyquest.Sampler):
         return cyquest.Estimate(self._log_hollow + self.mean, math.sqrt(variance))
 
     def refine(self, error: float) -> None:
-        affordable = self.work // 2 // self._cycle_work + _FIRST_CYCLES - self.cycles
+        affordable = self.work // 6 // self._cycle_work + _FIRST_CYCLES - self.cycles
         if affordable >= 2 and (size := self.size) and size.error > error:
             self._count(min(affordable, max(2, _PIECE // self._cycle_work)))
 
@@ -129,7 +129,7 @@ class FaceSampler(cyquest.Sampler):
     def _thinning(self) -> int:
         """The sweeps between draws. The fewer states pass, the less their neighbours matter."""
         share = (self.passed + 1) / (self.tried + 1)
-        return math.ceil(self.relaxation * min(max(15 * share, 1), 5))
+        return math.ceil(self.relaxation * min(max(50 * share, 0.5), 5))
 
     def _sweep(self, n: int) -> None:
         self._sweeper.sweep(self._walks, n, self._rng, self._spread(_WALKS))

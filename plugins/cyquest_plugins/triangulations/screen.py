@@ -12,13 +12,19 @@ first step mostly leads to the second where there is none. All arithmetic is in 
 that grow too large are dropped, which can lose a proof and never gives a false one.
 """
 
+from collections.abc import Callable
 from math import gcd
 
 import numpy as np
 from numba import njit
 
 from .complex import FaceComplex, Spread
+from .exact import Limit
+from .polygon import Polygon
+from .solver import Solver
+from .sweeps import Sweeper
 
+_SOLVED = 800  # edges; with fewer, too many of the states that are left are regular
 _MOST_TERMS = 256
 _LARGEST = 1 << 20  # coefficient; a sum of two products of three still fits in 64 bits
 
@@ -26,27 +32,55 @@ _LARGEST = 1 << 20  # coefficient; a sum of two products of three still fits in 
 class Screen:
     """The equations of a complex. Each corner has one, with plane vectors for coefficients."""
 
-    def __init__(self, complex_: FaceComplex) -> None:
-        shapes = [np.array(polygon.shape) for polygon in complex_.polygons]
-        self._xy = np.concatenate(shapes)
-        self._projections = np.concatenate([_projections(shape) for shape in shapes])
-        hollow = np.repeat([p.hollow for p in complex_.polygons], [len(s) for s in shapes])
-        self._projections[hollow] = 0
-        on_edge = self._projections[:, 0].any(axis=1) & ~self._projections[:, 1].any(axis=1)
-        self._points = np.where(on_edge, complex_.tables.corners[:, 0], -1)
+    def __init__(self, complex_: FaceComplex, sweeper: Sweeper) -> None:
+        self._complex, self._sweeper = complex_, sweeper
+        faces, labels = complex_.polygons, complex_.tables.corners[:, 0]
+        self._projections = np.concatenate([_projections(face) for face in faces])
+        normals, second_rows = self._projections[:, 0], self._projections[:, 1]
+        on_edge = normals.any(axis=1) & ~second_rows.any(axis=1)
+        self._points = np.where(on_edge, labels, -1)
 
-    def refutes(self, ends: np.ndarray, spread: Spread) -> np.ndarray:
-        """Which states are proved irregular, given the corners (states, edges, 2) of each edge."""
-        refuted = np.zeros(len(ends), bool)
-        spread(lambda rows: _refute(self._xy, self._projections, self._points, ends, rows, refuted))
+        # The row of each s, as a circuit: its point, and the two next to it on the edge.
+        self._differences = np.zeros((self._points.max() + 1, 2, 4), np.int16)
+        owners = np.repeat(np.arange(len(faces)), [len(face.shape) for face in faces])
+        places = np.column_stack([owners, sweeper.xy])
+        label_at = dict(zip(map(tuple, places.tolist()), labels.tolist(), strict=True))
+        for corner in np.flatnonzero(on_edge):
+            along = np.array([0, normals[corner, 1], -normals[corner, 0]])
+            line = [label_at[*(places[corner] + step * along).tolist()] for step in (-1, 0, 1)]
+            self._differences[labels[corner]] = [*line, 0], [1, -2, 1, 0]
+        # Under half of the rows outlast the elimination.
+        self._solver = Solver(len(sweeper.rows) // 2, complex_.n_points)
+
+    def refutes(self, quads: np.ndarray, spread: Callable[[int], Spread]) -> np.ndarray:
+        """Which of the sweeper's walks are proved irregular. `spread(n)` shares out n of them."""
+        sweeper, n = self._sweeper, len(quads)
+        given = sweeper.xy, self._projections, self._points, sweeper.ends(quads)
+        refuted = np.zeros(n, bool)
+        left = np.ones((n, len(sweeper.rows) + len(self._differences)), bool)
+        spread(n)(lambda states: _refute(*given, states, refuted, left))
+        if len(sweeper.rows) > _SOLVED and len(states := np.flatnonzero(~refuted)):
+            # The rows that are left imply the others, and take half as long to solve.
+            circuits = self._complex.circuits(sweeper.edges(quads[states]))[:, sweeper.rows]
+            left[:, len(sweeper.rows) :] &= self._differences[:, 1].any(axis=1)
+            shape = self._solver.n_rows, 2, 4
+            cores = [
+                np.resize(np.concatenate([own, self._differences])[left[state]], shape)
+                for state, own in zip(states, circuits, strict=True)
+            ]
+            lanes = np.arange(len(states))
+            proof = self._solver.certify(np.array(cores), lanes, spread(len(lanes)), limit=Limit(0))
+            refuted[states] = proof.irregular
         return refuted
 
 
-def _projections(xy: np.ndarray) -> np.ndarray:
+def _projections(face: Polygon) -> np.ndarray:
     """For each point of a polygon, the matrix that turns an edge's direction into its coefficient.
 
     It is the identity inside, the inward normal over a zero row on a side, and zero at a vertex.
+    A hollow polygon has no equations.
     """
+    xy = np.array(face.shape)
     matrices, sides = np.tile(np.eye(2, dtype=np.int64), (len(xy), 1, 1)), np.zeros(len(xy), int)
     at = first = int(np.lexsort(xy.T)[0])
     while True:  # gift wrapping, anticlockwise
@@ -57,7 +91,7 @@ def _projections(xy: np.ndarray) -> np.ndarray:
         matrices[on_side] = [[-y, x], [0, 0]]
         sides += on_side
         if at == first:
-            return matrices * (sides < 2)[:, None, None]
+            return matrices * (sides < 2)[:, None, None] * (not face.hollow)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -68,8 +102,12 @@ def _refute(
     ends: np.ndarray,
     states: np.ndarray,
     refuted: np.ndarray,
+    left: np.ndarray,
 ) -> None:
-    """Fill `refuted` for `states`. The unknowns are the folds, then each of `points`' own s."""
+    """Fill `refuted` for `states`, and clear the unknowns that are eliminated from `left`.
+
+    The unknowns are the folds, then the s of each point. `points` is -1 for a corner that has none.
+    """
     n, n_edges = len(xy), ends.shape[1]
     n_unknowns = n_edges + points.max() + 1
     terms = np.empty((n, _MOST_TERMS, 3), np.int32)  # each equation's unknowns, with their vectors
@@ -109,7 +147,7 @@ def _refute(
                     if lone < 0:
                         refuted[state] |= count > 0
                         break
-                    link, eliminated = heads[lone], eliminated + 1
+                    link, eliminated, left[state, lone] = heads[lone], eliminated + 1, False
                     while link >= 0:
                         other, link = links[link, 0], links[link, 1]
                         unseen[other] = True
@@ -143,13 +181,13 @@ def _lone_term(terms: np.ndarray, at: int, size: int, pivot: np.ndarray) -> tupl
     for k in range(size):
         across_x, across_y = np.int64(terms[at, k, 2]), -np.int64(terms[at, k, 1])
         above = below = 0
-        for _ in range(2):
+        for attempt in range(2):
             for j in range(size):
                 value = across_x * terms[at, j, 1] + across_y * terms[at, j, 2]
                 above, below = above + (value > 0), below + (value < 0)
                 if min(above, below) > 1:
                     break
-            parallel = _ == 1
+            parallel = attempt == 1
             if above + below:
                 break
             across_x, across_y = -across_y, across_x
