@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import cyquest
 from common import ladder, print_header, print_row, python, timed
 from cyquest_plugins.polytopes import import_cytools
-from peers import tip_volume
+from peers import toric_volume
 
 COMMANDS = [
     "--help",
@@ -22,7 +22,7 @@ COMMANDS = [
     "run search=volume agent=anneal budget.evaluations=100",
 ]
 # For each h11, how many triangulations cyquest scores, and how many of them CYTools does.
-COUNTS = {10: (200, 20), 30: (200, 10), 100: (40, 3)}
+COUNTS = {25: (200, 20), 50: (100, 10), 100: (40, 5)}
 N_ENVS = 64
 
 
@@ -41,12 +41,12 @@ def volumes(h11: int) -> list[Any]:
     record = next(record for record in ladder(h11) if record["favorable"])
     polytope, (ours, theirs) = import_cytools().Polytope(record["vertices"]), COUNTS[h11]
     with tempfile.TemporaryDirectory() as folder:
-        search = ["agent=random_walk", f"budget.solutions={ours + 1}", "budget.seconds=2"]
+        search = ["agent=anneal", f"budget.solutions={ours + 1}", "budget.seconds=2"]
         found = cyquest.run(search, f"hydra.run.dir={folder}", polytope=polytope, quiet=True)
         warm, *frsts = (polytope.triangulate(heights=each.heights) for each in found.solutions)
-    cyquest.evaluate(warm, "search=volume"), tip_volume(warm)
+    cyquest.evaluate(warm, "search=volume"), toric_volume(warm)
     own = timed(lambda: cyquest.evaluate(frsts, "search=volume"))[0] / len(frsts)
-    peer = timed(lambda: [*map(tip_volume, frsts[:theirs])])[0] / theirs
+    peer = timed(lambda: [*map(toric_volume, frsts[:theirs])])[0] / theirs
     return [h11, len(frsts), f"{1e3 * own:.2f}", f"{1e3 * peer:.1f}", f"{peer / own:.0f}×"]
 
 

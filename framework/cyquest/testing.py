@@ -25,6 +25,10 @@ def check_term(name: str, *overrides: str, seed: int = 0) -> None:
     solution met.
 
     Example:
+        >>> from cyquest.testing import check_term
+        >>> check_term("fermat_time", "search=fermat")
+
+    Example:
         >>> check_term("volume", "polytope=delta2")
     """
     problem = make_problem(*overrides, f"+terms={name}")
@@ -54,6 +58,10 @@ def check_space(name: str, *overrides: str, seed: int = 0) -> None:
 
     States must stay within `sizes`, allowed moves must change them, draws must follow the seed,
     and what it declares (`reversible`, `blocks`, `enumerate`, features) must be so.
+
+    Example:
+        >>> from cyquest.testing import check_space
+        >>> check_space("path", "search=fermat")
 
     Example:
         >>> check_space("path", "search=fermat")

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import cyquest
-from cyquest import caches
 
 IN_A_THREAD = """
 import signal, sys, time
@@ -28,7 +27,7 @@ def refuse_the_network(event, _):
 
 def work(seed):
     given = ["search=volume", "agent=anneal", "budget.evaluations=9", "record=[kahler_rays]"]
-    results = cyquest.run(given, f"seed={seed}", polytope="delta3", quiet=True)
+    results = cyquest.run(given, f"seed={seed}", "polytope=delta3", quiet=True)
     return results.solutions[0].to_cytools().is_fine()
 
 sys.addaudithook(refuse_the_network)
@@ -60,7 +59,7 @@ def test_worker_threads_run_and_cytools_leaves_no_trace(tmp_path):
     assert cache.read_bytes() == content
 
 
-def test_a_run_frees_its_workspaces_without_a_collection(toy):
+def test_a_run_frees_its_workspaces_without_a_collection(add):
     workspaces = []
 
     def hungry(state):
@@ -70,9 +69,10 @@ def test_a_run_frees_its_workspaces_without_a_collection(toy):
     def allocate(problem):
         return np.zeros(1)
 
+    add(terms={"hungry": cyquest.objective(hungry)})
     gc.disable()
     try:
-        cyquest.run("search=toy", "agent=random_walk", "budget.evaluations=9", terms=[hungry])
+        cyquest.run("search=toy", "agent=random_walk", "budget.evaluations=9", "+terms=hungry")
         assert workspaces and all(workspace() is None for workspace in workspaces)
     finally:
         gc.enable()
@@ -107,6 +107,8 @@ def test_a_read_only_install_keeps_its_kernels_in_a_private_folder(no_home, tmp_
 
 
 def test_a_cache_folder_that_others_can_write_to_is_not_used(tmp_path, monkeypatch):
+    from cyquest import caches
+
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     usual = caches._private_folder()
     assert caches._private_folder() == usual

@@ -133,8 +133,9 @@ def test_starts_bring_their_polytopes_from_objects_runs_and_files(triangulations
     short = ["search=volume", "agent=random_walk", "budget.evaluations=3", "agent.n_envs=3"]
     expected = cyquest.evaluate(triangulations, "search=volume").groupby("h11").volume.max()
     first = cyquest.run(short, starts=triangulations)
-    Path("a.jsonl").write_text(lines := cli("export", first.path).out)
-    Path("b.csv").write_text(cli("export", first.path, "--format", "csv").out, "utf-8-sig")
+    Path("a.jsonl").write_text(lines := "# A comment\n" + cli("export", first.path).out)
+    table = cli("export", first.path, "--format", "csv").out.replace("points", "Points")
+    Path("b.csv").write_text(f"My best ones\n\n{table}", "utf-8-sig")
     Path("c.json").write_text(json.dumps(list(first.solutions), indent=1), "utf-16")
     Path("d.gz").write_bytes(gzip.compress(lines.replace("\n", "\r\n\r\n").encode()))
     sources = [first.path, "a.jsonl", "b.csv", "c.json", "d.gz"]

@@ -94,6 +94,13 @@ class SearchEnv(HasEpisodes, gymnasium.Env[np.ndarray, Any]):
 
     Information:
         `fitness`, and `is_success`: whether the state is a solution.
+
+    Example:
+        >>> import cyquest
+        >>> env = cyquest.make_env("search=fermat")
+        >>> observation, info = env.reset(seed=0)
+        >>> env.observation_space.contains(observation)
+        True
     """
 
     def __init__(self, search: Search) -> None:

@@ -39,7 +39,13 @@ class BatchedVecEnv(VecEnv):
 
 
 class SearchVecEnv(HasEpisodes, BatchedVecEnv):
-    """`n_envs` copies of `SearchEnv`. An environment's info is empty until its episode ends."""
+    """`n_envs` copies of `SearchEnv`. An environment's info is empty until its episode ends.
+
+    Example:
+        >>> import cyquest
+        >>> len(cyquest.make_vec_env("search=fermat", n_envs=8).reset())
+        8
+    """
 
     def __init__(self, search: Search, n_envs: int) -> None:
         check_lanes(n_envs)

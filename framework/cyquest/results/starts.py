@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from cyquest.results.results import Results, load
 from cyquest.search.given import GivenStates, Vertices, sorted_vertices
 
 _FORMATS = "JSON Lines or CSV, as `cyquest export` writes them"
+_COMMENT = re.compile(r"^(?:#|//)[^\r\n]*", re.MULTILINE)
 
 
 def given_states(given: Any, origin: str = "starts") -> GivenStates:
@@ -101,8 +103,8 @@ class _Records(Sequence[Any]):
         try:
             data = path.read_bytes()
             data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-            text = data.decode(json.detect_encoding(data)).strip()
-            is_json = text[:1] in "[{"
+            text = _COMMENT.sub("", data.decode(json.detect_encoding(data)))
+            is_json = text.lstrip()[:1] in "[{"
             self._texts = list(_json_records(text) if is_json else _csv_records(text))
         except OSError as error:
             raise UserError(f"{path}: {error.strerror or error}") from None
@@ -140,12 +142,17 @@ def _json_records(text: str) -> Iterator[str]:
 def _csv_records(text: str) -> Iterator[str]:
     """The cells that hold arrays, since a state is made of those."""
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    head = [line for line in text.partition("[")[0].splitlines() if line.strip()] or [""]
+    # Titles may stand above the header.
+    header = next((line for line in head if "points" in line.lower()), head[0])
+    delimiter = max(",;\t", key=header.count)
     rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    names = [name.strip() for name in next(rows)]
+    names = [name.strip() for name in next(csv.reader([header.lower()], rows.dialect))]
+    begun = False
     for row in rows:
         cells = [cell.lstrip("\ufeff").strip() for cell in row]
-        if not any(cells) or cells == names:
+        begun = begun or any("[" in cell for cell in cells)
+        if not (begun and any(cells)) or [cell.lower() for cell in cells] == names:
             continue
         if len(cells) != len(names):
             raise ValueError(f"line {rows.line_num} has {len(cells)} cells, not {len(names)}")
