@@ -72,7 +72,7 @@ def test_a_run_frees_its_workspaces_without_a_collection(add):
     add(terms={"hungry": cyquest.objective(hungry)})
     gc.disable()
     try:
-        cyquest.run("search=toy", "agent=random_walk", "budget.evaluations=9", "+terms=hungry")
+        cyquest.run("polytope=delta1", "agent=random_walk", "budget.evaluations=9", "+terms=hungry")
         assert workspaces and all(workspace() is None for workspace in workspaces)
     finally:
         gc.enable()

@@ -141,7 +141,7 @@ def test_a_file_that_cyquest_would_hide_is_refused(cli):
     assert "rename it" in cli("run", "-cd", "c", "search=volume", "--cfg").err
 
 
-def test_interpolations_see_defaults_and_the_tuning_of_the_search(cli):
+def test_interpolations_see_defaults_that_depend_on_the_search(cli):
     overrides = ["search=volume", "terms.volume.weight=${agent.gamma}", "seed=${keep}"]
     shown = yaml.safe_load(cli("run", *overrides, "--cfg").out)
     assert shown["terms"]["volume"]["weight"] == "${agent.gamma}"

@@ -21,6 +21,8 @@ class Agent:
             function from a `Batch` to an array (states, moves).
         sequential: `sequential(composition, **params)` says whether what it learns on one polytope
             changes its search of the next. A run then takes them in turn, whatever its `threads`.
+        defaults: `defaults(composition, **params)` gives the values, by name, of parameters that
+            are None and depend on the search. `--cfg`, interpolations and config.yaml see them.
 
     Example:
         >>> cyquest.Agent(lambda search: search.exhausted(), budgeted=False).samples
@@ -32,6 +34,7 @@ class Agent:
     samples: bool = False
     q_values: Callable[..., Any] | None = None
     sequential: Callable[..., bool] | None = None
+    defaults: Callable[..., dict[str, Any]] | None = None
 
 
 @overload
@@ -43,6 +46,7 @@ def agent(
     samples: bool = ...,
     q_values: Callable[..., Any] = ...,
     sequential: Callable[..., bool] = ...,
+    defaults: Callable[..., dict[str, Any]] = ...,
 ) -> Callable[[Run], Agent]: ...
 def agent(run: Run | None = None, /, **options: Any) -> Any:
     """Make an `Agent` of a function.

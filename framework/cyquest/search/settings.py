@@ -76,6 +76,9 @@ class Settings:
         names = {"name": given.pop("name"), "preset": given.pop("preset")}
         self.agent: Agent = plugins.get("agent", names["name"])
         self.agent_params = validated(self.agent.run, given, "agent.")
+        if self.agent.defaults:
+            usual = bound(self.agent.defaults, self.agent_params)(composition)
+            self.agent_params |= {k: v for k, v in usual.items() if self.agent_params[k] is None}
         if general["starts"] is not None:
             general["starts"] = absolute(general["starts"])
             if self.agent.samples or not self.agent.budgeted:

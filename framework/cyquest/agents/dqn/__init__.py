@@ -43,5 +43,11 @@ def _sequential(composition: Composition, policy: Any, save: Any, move_layers: A
     return carries_over(composition, policy, save, move_layers)
 
 
+def _defaults(composition: Composition, move_layers: Any) -> dict[str, Any]:
+    from cyquest.agents.dqn.session import climbs, usual_gamma
+
+    return {"gamma": usual_gamma(climbs(composition, move_layers))}
+
+
 _run.__signature__ = inspect.signature(Options)  # type: ignore[attr-defined]
-dqn = Agent(_run, q_values=_q_values, sequential=_sequential)
+dqn = Agent(_run, q_values=_q_values, sequential=_sequential, defaults=_defaults)

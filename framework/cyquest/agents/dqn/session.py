@@ -78,7 +78,7 @@ class Session:
         first = _first_policy(options, self._climbing)
         self.options = options = replace(
             options,
-            gamma=_given(options.gamma, _GAMMA_TO_CLIMB if self._climbing else _GAMMA_TO_WALK),
+            gamma=_given(options.gamma, usual_gamma(self._climbing)),
             learning_rate=options.learning_rate or (_RATE_IF_TRAINED if first else _RATE_IF_NEW),
         )
         self.explorer: Explorer = (Climb if self._climbing else walk.Walk)(search, options, saved)
@@ -163,6 +163,10 @@ def climbs(composition: Composition, move_layers: tuple[int, ...]) -> bool:
     """Whether there is an objective, or a window, to climb. The paper's agent only ever walks."""
     windows = composition.terms.keys() - set(composition.named)
     return bool(move_layers and (composition.optimised or windows))
+
+
+def usual_gamma(climbing: bool) -> float:
+    return _GAMMA_TO_CLIMB if climbing else _GAMMA_TO_WALK
 
 
 def is_for_climbing(columns: list[str]) -> bool:
