@@ -1,10 +1,12 @@
-"""The regularity verdict and dim C, against CYTools' `Cone.is_solid` and warm-started HiGHS.
+"""The regularity verdict and dim C, against CYTools and warm-started HiGHS.
 
     python benchmarks/regularity.py [--h11 15 100] [--lanes 64] [--steps 200]
     python benchmarks/regularity.py --audit 1000000
 
 Each lane walks by random flips. cyquest gets the bare states, one step of all lanes at a time, and
 returns certificates. The peers get a sample of the same states with their matrices ready made.
+CYTools is timed twice: by `Cone.is_solid`, whose default backend is its quickest, and by the
+private linear program inside `ntfe_frts`, which has no objective and is quicker still.
 `--audit` instead checks every certificate of long walks, by plain integer arithmetic.
 """
 
@@ -78,6 +80,13 @@ def with_cytools(batch: cyquest.Batch) -> float:
     return seconds / len(batch)
 
 
+def with_cytools_private(batch: cyquest.Batch) -> float:
+    program, cones = import_cytools().ntfe.ntfe._IncrementalLP, np.array(matrices(batch), float)
+    seconds, verdicts = timed(lambda: [program(rows.shape[1]).push(rows) for rows in cones])
+    assert verdicts == batch["regular"].tolist()
+    return seconds / len(batch)
+
+
 def with_highs(batch: cyquest.Batch) -> float:
     """One model along one lane's walk, changed only where the rows change."""
     first, *later = matrices(batch)
@@ -103,8 +112,8 @@ def with_highs(batch: cyquest.Batch) -> float:
 
 def compare(sizes: list[int], lanes: int, n_steps: int) -> None:
     print_header(
-        *("h11", "walk", "regular", "CYTools µs", "HiGHS µs", "verdict µs", "× CYTools", "× HiGHS"),
-        *("dim C µs", "× CYTools"),
+        *("h11", "walk", "regular", "verdict µs", "× `is_solid`", "× private LP", "× HiGHS"),
+        *("dim C µs", "× `is_solid`"),
     )
     for h11 in sizes:
         problem = problem_at(h11)
@@ -114,15 +123,16 @@ def compare(sizes: list[int], lanes: int, n_steps: int) -> None:
             everything = np.concatenate(steps)
             sample = np.random.default_rng(0).choice(everything, 40 if h11 < 300 else 12)
             peer = with_cytools(problem.batch(sample))
+            private = with_cytools_private(problem.batch(sample))
             highs = with_highs(problem.batch(everything[::lanes], np.zeros(len(steps), int)))
             verdict = ours(problem, list(steps), "certificate")
-            few = len(steps) if undo or h11 < 300 else 3
+            few = len(steps) if undo or h11 < 300 else 10
             dimension = ours(problem, list(steps[:few]), "cone_dimension")
             print_row(
                 [
                     *(h11, "undoing" if undo else "free", f"{np.mean(regular):.0%}"),
-                    *(f"{peer * 1e6:,.0f}", f"{highs * 1e6:,.0f}", f"{verdict * 1e6:.1f}"),
-                    *(f"{peer / verdict:.0f}", f"{highs / verdict:.0f}"),
+                    f"{verdict * 1e6:.1f}",
+                    *(f"{seconds / verdict:.0f}" for seconds in (peer, private, highs)),
                     *(f"{dimension * 1e6:,.1f}", f"{peer / dimension:.0f}"),
                 ]
             )

@@ -38,7 +38,7 @@ def points(state: cyquest.State) -> np.ndarray:
 def _degrees(batch: cyquest.Batch) -> np.ndarray:
     """The number of triangles at each point."""
     n, n_points = len(batch), space_of(batch).complex.n_points
-    corners = batch["triangles"] + n_points * np.arange(n)[:, None, None]
+    corners = batch[triangles] + n_points * np.arange(n)[:, None, None]
     return np.bincount(corners.ravel(), minlength=n * n_points).reshape(n, n_points)
 
 
@@ -116,9 +116,10 @@ def cone_dimension(batch: cyquest.Batch, seconds: NonNegativeFloat = exact.SECON
     solver, is_regular = batch.workspace(_solver), batch[regular]
     dimensions = np.where(is_regular, solver.n_points, -1)
     if len(others := (~is_regular).nonzero()[0]):
-        irregular = others[batch.select(others)[certificate].irregular]
-        part, limit = batch.select(irregular), exact.Limit(seconds, batch.problem.deadline)
-        dimensions[irregular] = solver.cone_dimensions(
+        part, limit = batch.select(others), exact.Limit(seconds, batch.problem.deadline)
+        (irregular,) = part[certificate].obstruction.any(axis=1).nonzero()
+        part = part.subset(irregular)
+        dimensions[others[irregular]] = solver.cone_dimensions(
             part[circuits], part.lanes, part.in_threads, limit
         )
     return dimensions

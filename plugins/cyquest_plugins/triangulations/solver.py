@@ -14,7 +14,7 @@ from .simplex import IRREGULAR, PROVED, REGULAR, SAME_CONE, UNSURE
 
 _RETRIES = 16
 _WORTH_RELAXING = 256  # states in a batch
-_WORTH_REMEMBERING = 40  # rows of a cone
+_WORTH_REMEMBERING = 100  # rows of a cone
 
 
 class Certificate(NamedTuple):

@@ -18,8 +18,9 @@ def _pairs(problem: cyquest.Problem) -> np.ndarray:
 
 def _holds(batch: cyquest.Batch) -> np.ndarray:
     proof = batch[certificate]
-    verdicts = proof.regular.astype(np.int8)
-    verdicts[~(proof.regular | proof.irregular)] = cyquest.UNDECIDED
+    verdicts, (others,) = proof.regular.astype(np.int8), (~proof.regular).nonzero()
+    if len(others):
+        verdicts[others[~proof.obstruction[others].any(axis=1)]] = cyquest.UNDECIDED
     return verdicts
 
 

@@ -87,7 +87,7 @@ def test_cone_dimension_against_a_linear_program(complex_of, size, rng):
     assert_proved(circuits, solver.certify(circuits))
 
 
-@pytest.mark.parametrize(("size", "steps"), [(30, 400), (150, 300), ("h491", 12)])
+@pytest.mark.parametrize(("size", "steps"), [(60, 300), (150, 300), ("h491", 12)])
 @pytest.mark.usefixtures("no_slow_route")
 def test_what_a_lane_carries_over_a_flip_equals_a_fresh_solve(complex_of, size, steps, rng):
     complex_ = complex_of(size)
