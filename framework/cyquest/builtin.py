@@ -5,6 +5,7 @@ from cyquest.agents.best_first import best_first
 from cyquest.agents.dqn import dqn
 from cyquest.agents.exhaustive import exhaustive
 from cyquest.agents.genetic import genetic
+from cyquest.agents.list_or_dqn import list_or_dqn
 from cyquest.agents.q_table import q_table
 from cyquest.agents.random_walk import random_walk
 from cyquest.agents.sb3 import sb3
@@ -28,6 +29,7 @@ def cyquest_agents() -> dict[str, Agent]:
         "genetic": genetic,
         "best_first": best_first,
         "exhaustive": exhaustive,
+        "list_or_dqn": list_or_dqn,
     }
 
 

@@ -5,8 +5,8 @@ defaults:
   - /terms/reflexivity
   - /terms/rank
   - override /polytope: delta5
-  # The complete list takes less time than a learner needs to start.
-  - override /default_agent: exhaustive
+  # The complete list mostly takes less time than a learner needs to start.
+  - override /default_agent: list_or_dqn
   - _self_
 
 episode_length: 20

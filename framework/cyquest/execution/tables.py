@@ -1,6 +1,5 @@
 """Columns of arrays to and from Parquet."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic_core import from_json
 
 from cyquest.errors import DamagedFile, one_line
 from cyquest.files import to_json
@@ -92,7 +92,7 @@ def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
 def cells(column: pa.Array) -> np.ndarray:
     """A column as an array: of numbers where its rows have one shape, and otherwise of objects."""
     if pa.types.is_string(column.type):
-        return _objects(map(json.loads, column.to_pylist()))
+        return _objects(from_json(f"[{','.join(column.to_pylist())}]"))
     if pa.types.is_binary(column.type):
         return _unpacked(column)
     flat, shape = column, [len(column)]

@@ -163,7 +163,7 @@ class Solver:
     ) -> simplex.Answers:
         n = len(circuits)
         lanes = np.zeros(n, np.int64) if lanes is None else lanes
-        self._reserve(int(lanes.max(initial=0)) + 1)
+        self._reserve(max(lanes.tolist(), default=0) + 1)
         inputs = _fixed(lanes), _fixed(circuits)
         answers = simplex.Answers(
             verdicts=np.zeros(n, np.int8),

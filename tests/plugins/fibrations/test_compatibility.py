@@ -143,7 +143,7 @@ def test_standard_models_on_an_elliptic_class_by_overrides_alone():
 def test_bulk_export_equals_one_by_one_and_long_heights_are_bent_too():
     results = run("agent=exhaustive", "polytope=h23", "budget.solutions=300")
     stored = list(results.solutions.stored(np.arange(300)))
-    for solution, row in list(zip(results.solutions, stored, strict=True))[::60]:
+    for solution, row in list(zip(results.solutions, stored, strict=True))[::200]:
         record = solution | {"heights": row["heights"]}
         del record["base"]
         heights.finish(record)

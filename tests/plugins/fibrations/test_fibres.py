@@ -7,6 +7,7 @@ import ppl
 import pytest
 
 import cyquest
+from cyquest.agents.dqn import running
 from cyquest.cli import main
 from cyquest.testing import check_space, check_term
 from cyquest_plugins.fibrations import Sections, fibres, figures
@@ -167,6 +168,15 @@ def test_verify_rejects_the_papers_k3_fibre_and_other_damage():
             verify_reflexivity(copy.deepcopy(record) | change)
     with pytest.raises(cyquest.InvalidSolution, match="dependent"):
         verify_rank(record | {"subspace": record["subspace"][:1] * 2})
+
+
+def test_the_default_agent_learns_if_it_is_tuned_or_the_list_is_long(monkeypatch):
+    chosen = []
+    monkeypatch.setattr(running, "run", lambda search, options: chosen.append(options.n_envs))
+    run("agent.n_envs=3")
+    run("polytope.vertices=" + str((6 * np.eye(6, 5, -1, int) - 1).tolist()))
+    run()
+    assert chosen == [3, None]
 
 
 def test_the_default_agent_lists_and_a_projection_needs_no_triangulation():

@@ -1,6 +1,7 @@
 """Exported heights, and their independent check."""
 
 import copy
+import json
 
 import numpy as np
 import pytest
@@ -152,3 +153,19 @@ def test_heights_of_any_size_are_finished(record, bits, monkeypatch):
     else:
         with pytest.raises(cyquest.UserError, match="to_cytools"):
             frst.polytope().triangulate(heights=record["heights"])
+
+
+@pytest.mark.parametrize("h11", [200, 491])
+def test_the_heights_of_the_thinnest_cones_that_searches_reach(data, h11):
+    rows = map(json.loads, (data / "thin_cones.jsonl").read_text().splitlines())
+    row = next(row for row in rows if row["h11"] == h11)
+    problem = cyquest.make_problem("spaces.triangulation.encoding=flips", polytope=row["vertices"])
+    batch = problem.batch([row["state"]])
+    record = {name: batch[name][0].tolist() for name in ("triangles", "heights")}
+    record["points"] = batch["points"].tolist()
+    finish(record)
+    frst, heights = to_cytools(record), record["heights"]
+    assert frst.heights().tolist() == [height - min(heights) for height in heights]
+    assert frst.simplices().tolist() == sorted(checked_simplices(record).tolist())
+    again = frst.polytope().triangulate(heights=heights, check_heights=False)
+    assert again.simplices().tolist() == frst.simplices().tolist()
