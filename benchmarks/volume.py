@@ -149,7 +149,7 @@ def least_volume(h11: int) -> list[Any]:
 
 
 def two_threads(h11: int) -> list[Any]:
-    """Wall-clock microseconds a state on warm walks, for the tip and the volumes alone."""
+    """The median wall-clock time of a state on warm walks, for the tip and the volumes alone."""
     problem = problem_at(h11)
     steps = list(walk(problem, regular_states(problem, 64 if h11 <= PEERS_UP_TO else 8), 40))
     times = []
@@ -160,7 +160,7 @@ def two_threads(h11: int) -> list[Any]:
             start = time.perf_counter()
             batch.value("volume")
             seconds.append(time.perf_counter() - start)
-        times.append(np.mean(seconds[1:]) / len(steps[0]))
+        times.append(np.median(seconds) / len(steps[0]))
     return [h11, *(f"{each * 1e6:,.0f} µs" for each in times), f"{times[0] / times[1]:.2f}×"]
 
 
