@@ -5,7 +5,7 @@ itself, so small tasks never wait for a thread to wake, and tasks may start task
 """
 
 import os
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -61,25 +61,24 @@ def ahead(threads: int, function: Callable[[], T]) -> Callable[[], T]:
 class _Team:
     def __init__(self, workers: int) -> None:
         self._pool = ThreadPoolExecutor(workers)
-        self._queue: deque[_Task] = deque()
+        self._queue: OrderedDict[Future[Any], Callable[[], Any]] = OrderedDict()
 
     def submit(self, function: Callable[[], Any]) -> _Task:
         task: _Task = Future(), function
-        self._queue.append(task)
+        self._queue[task[0]] = function
         self._pool.submit(self.work)
         return task
 
     def work(self) -> None:
         """Do the tasks that nobody has taken."""
-        with suppress(IndexError):
+        with suppress(KeyError):
             while True:
-                _do(*self._queue.popleft())
+                _do(*self._queue.popitem(last=False))
 
     def take_back(self, task: _Task) -> None:
         """Do a task here and now, unless it has been taken."""
-        # The search of a deque compares tuples in C, so no other thread can change it meanwhile.
-        with suppress(ValueError):
-            self._queue.remove(task)
+        # One call in C, so no other thread can come between the search and the removal.
+        if self._queue.pop(task[0], None) is not None:
             _do(*task)
 
 

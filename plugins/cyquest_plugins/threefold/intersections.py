@@ -180,9 +180,12 @@ def second_chern_class(tables: np.ndarray, n_points: int) -> np.ndarray:
 
 
 @intrinsic
-def _fma(_: Any, x: Any, y: Any, z: Any) -> Any:
+def _fused(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x y + z with a single rounding."""
     return x(x, y, z), lambda _context, builder, _signature, values: builder.fma(*values)
+
+
+_fma: Any = _fused  # numba supplies the first argument, which a type checker cannot know
 
 
 @njit(inline="always")

@@ -104,7 +104,14 @@ def _is_found(batch: Batch) -> np.ndarray:
     return np.where(np.isnan(batch[_raw_least_volume][:, 0]), cyquest.UNDECIDED, 1)
 
 
-@cyquest.constraint(reads=triangles, requires=regularity, batched=True, holds=_is_found)
+@cyquest.constraint(
+    reads=triangles,
+    requires=regularity,
+    batched=True,
+    holds=_is_found,
+    records="least_volume",
+    verify=verify.verify_least_volume,
+)
 def least_volume_found(batch: Batch) -> np.ndarray:
     """Floating point can find `least_volume`, which it may not in the very thinnest cones."""
     return _is_found(batch) == 1

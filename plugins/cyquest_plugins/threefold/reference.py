@@ -56,7 +56,7 @@ class Reference:
     @cached_property
     def exact(self) -> Exact:
         """The volumes at the record's Kähler point."""
-        return _exact(self.geometry, tuple(self.kahler_form.tolist()))
+        return exact_volumes(self.geometry, tuple(self.kahler_form.tolist()))
 
     @property
     def intersection_numbers(self) -> np.ndarray:
@@ -187,7 +187,8 @@ class Geometry:
 
 
 @lru_cache(maxsize=1)
-def _exact(geometry: Geometry, form: tuple[float, ...]) -> Exact:
+def exact_volumes(geometry: Geometry, form: tuple[float, ...]) -> Exact:
+    """The volumes of a Kähler form, given by its coefficients over the points."""
     # A double is a whole number over a power of two, and whole numbers are quicker than fractions.
     scale = max(x.as_integer_ratio()[1] for x in form)
     h = [int(Fraction(x) * scale) for x in form]

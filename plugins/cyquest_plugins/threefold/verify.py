@@ -13,7 +13,7 @@ from cyquest import InvalidSolution
 from cyquest_plugins.polytopes import Polytope
 
 from .geometry import Threefold
-from .reference import Geometry, Record, Reference
+from .reference import Geometry, Record, Reference, exact_volumes
 
 TOLERANCE = 1e-6
 
@@ -87,13 +87,7 @@ def verify_tip_heights(record: Record) -> None:
 
 def verify_least_volume(record: Record) -> None:
     """Check that the volume's gradient at `least_volume` is a positive sum of the walls there."""
-    point = record["least_volume"]
-    reference = _in_default_basis(record, kahler_parameters=point)
-    geometry = reference.geometry
-    walls = _active_walls(geometry, np.array(point), "the point of least volume")
-    gradient = np.array(reference.exact.divisors, float)[geometry.default_basis]
-    if not _in_cone(gradient, walls):
-        raise InvalidSolution("the volume has no local minimum at the point of least volume")
+    _check_least_volume(Reference(record).geometry, tuple(record["least_volume"]))
 
 
 def verify_kahler_form(record: Record) -> None:
@@ -167,6 +161,14 @@ def _check_tip(geometry: Geometry, tip: tuple[float, ...]) -> None:
         raise InvalidSolution("the tip is not the shortest vector of the stretched cone")
 
 
+@lru_cache(maxsize=1)
+def _check_least_volume(geometry: Geometry, point: tuple[float, ...]) -> None:
+    walls = _active_walls(geometry, np.array(point), "the point of least volume")
+    divisors = exact_volumes(geometry, tuple((point @ geometry.basis_rows).tolist())).divisors
+    if not _in_cone(np.array(divisors, float)[geometry.default_basis], walls):
+        raise InvalidSolution("the volume has no local minimum at the point of least volume")
+
+
 def _active_walls(geometry: Geometry, point: np.ndarray, name: str) -> np.ndarray:
     """The walls that equal 1 at a point on the boundary of the stretched cone, in the basis."""
     heights = point @ geometry.basis_rows
@@ -186,9 +188,9 @@ def _in_cone(vector: np.ndarray, rays: np.ndarray) -> bool:
     return bool(distance <= 1e-8 + 1e-15 * np.linalg.norm(multipliers))
 
 
-def _in_default_basis(record: Record, **more: Any) -> Reference:
+def _in_default_basis(record: Record) -> Reference:
     """Another plugin may have exported a `basis` of its own, which these quantities ignore."""
-    return Reference({name: record[name] for name in ("points", "triangles", "heights")} | more)
+    return Reference({name: record[name] for name in ("points", "triangles", "heights")})
 
 
 def _with_point(record: Record) -> Reference:
