@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -64,25 +65,24 @@ def evaluate(
     rows: dict[int, Row] = {}
     with threadpool_limits(1), collecting():
         for index, load in settings.polytopes():
-            polytope = load()
-            if not len(positions := states.positions(polytope)):
+            if not len(positions := states.positions(polytope := load())):
                 continue
-            if positions[0] in rows:
-                raise UserError(
-                    f"{states.place(positions[0])}: it fits several polytopes; choose one"
-                )
             try:
+                if positions[0] in rows:
+                    raise UserError("it fits several polytopes; choose one")
                 problem = Problem(composition, polytope, settings.threads)
             except UserError as error:
                 raise type(error)(f"{states.place(positions[0])}: {error}") from None
             about = polytope.describe() if polytope is not None else {}
             label = {"polytope": index} | {h: about[h] for h in ("h11", "h21") if h in about}
             for done, batch in _batches(problem, states, positions, supplied):
-                rows |= {
-                    at: label | row for at, row in zip(done, _rows(problem, batch), strict=True)
-                }
+                for position, row in zip(done, _rows(problem, batch), strict=True):
+                    rows[position] = label | row
     if left := set(range(len(states.sources))) - set(rows):
         raise UserError(f"{states.place(min(left))}: it is not on the polytope that is chosen")
+    # Where no state is a solution, whatever reads a given value may be undefined throughout.
+    if any(row["solution"] for row in rows.values()):
+        supplied.check_read()
     return pd.DataFrame([rows[at] for at in sorted(rows)]).astype({"solution": "boolean"})
 
 
@@ -92,6 +92,7 @@ class _Supplied:
     def __init__(self, settings: Settings, values: Mapping[str, Any], count: int) -> None:
         self._settings, self._plugins = settings, settings.plugins
         self.providers = self._plugins.providers
+        self._unread = set(values)
         self._given = {
             f"given {name}": self._provider(name, v, count) for name, v in values.items()
         }
@@ -109,6 +110,14 @@ class _Supplied:
             quantities[name] = {**quantities.get(name, {}), "provider": provider}
         return Composition(self, config["spaces"], config["terms"], quantities, config["record"])
 
+    def check_read(self) -> None:
+        """Refuse values that changed nothing, lest the table pass for one that used them."""
+        for name in self._unread:
+            recorded = self._settings.composition.records
+            close = difflib.get_close_matches(name, set(recorded) - {name}, 2, 0.5)
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise UserError(f"{name}= is given, but no term or recorded quantity reads it{hint}")
+
     def get(self, kind: str, name: str, asker: object = None) -> Any:
         return self._given.get(name) or self._plugins.get(kind, name, asker)
 
@@ -125,6 +134,7 @@ class _Supplied:
             raise UserError(f"{name}= needs numbers for each of the {count:,} states, in a list")
 
         def given(batch: Batch) -> np.ndarray:
+            self._unread.discard(name)
             rows = [arrays[self.positions[state.tobytes()]] for state in batch.states]
             if len({row.shape for row in rows}) > 1:
                 raise UserError(f"{name}= has values of different lengths on one polytope")

@@ -69,10 +69,10 @@ def test_a_run_frees_its_workspaces_without_a_collection(add):
     def allocate(problem):
         return np.zeros(1)
 
-    add(terms={"hungry": cyquest.objective(hungry)})
+    add(terms={"hungry": cyquest.constraint(hungry)})
     gc.disable()
     try:
-        cyquest.run("polytope=delta1", "agent=random_walk", "budget.evaluations=9", "+terms=hungry")
+        cyquest.run("search=toy", "agent=dqn", "budget.evaluations=500", "+terms=hungry")
         assert workspaces and all(workspace() is None for workspace in workspaces)
     finally:
         gc.enable()

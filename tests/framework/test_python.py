@@ -207,6 +207,9 @@ def test_evaluate_takes_a_kahler_point_for_each_triangulation(triangulations):
         assert row.stiffness == pytest.approx(np.trace(threefold.compute_kahler_metric(point)))
     with pytest.raises(cyquest.UserError, match="each of the 4 states"):
         cyquest.evaluate(scan, "search=volume", kahler_parameters=points[0][:1])
+    # That is the name of a bundle's point of stability, which must not pass for this one.
+    with pytest.raises(cyquest.UserError, match=r"no term .* reads it.*kahler_parameters"):
+        cyquest.evaluate(scan, "search=volume", kahler_point=points)
 
 
 def test_evaluate_marks_what_is_undefined_and_refuses_what_is_missing(toy):
