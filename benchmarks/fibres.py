@@ -1,6 +1,6 @@
 """All 2D fibres against CYTools, and how often the learners solve the papers' searches.
 
-    python benchmarks/fibres.py [--seeds 20]
+    python benchmarks/fibres.py [--seeds 20] [--processes]
 
 Times are CPU milliseconds a polytope. Both sides' fibres are compared as sets of vertices.
 """
@@ -15,12 +15,18 @@ from typing import Any
 import numpy as np
 
 import cyquest
-from common import DATA, ladder, print_header, print_row, timed
+from common import DATA, ladder, print_header, print_row, python, timed
 from cyquest_plugins.fibrations import fibres
 from cyquest_plugins.polytopes import Polytope, import_cytools, named
 
 Vertices = list[list[int]]
 
+CYTOOLS = """
+import json, sys
+from cytools import Polytope
+polytopes = (Polytope(json.loads(line)) for line in open(sys.argv[1]))
+print(sum(len(polytope.find_2d_reflexive_subpolytopes()) for polytope in polytopes))
+"""
 SECOND_CASE = ["spaces.path.indices=[3,1,2]", "spaces.path.start=[50,50]"]
 # A fifth of the default budget; the same seed with the whole budget begins with the same moves.
 SHORT = "budget.evaluations=6000"
@@ -72,17 +78,20 @@ def listing_table(folder: Path) -> None:
             cells += [f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}"]
         print_row(cells)
 
-    source = folder / "small.jsonl"
-    source.write_text("".join(json.dumps({"vertices": v}) + "\n" for v in small))
-    search = ["search=fibres", "spaces.subspace.dim=2", "agent=exhaustive"]
-    run(folder, search)
-    spent, stored = timed(lambda: run(folder, search, f"polytope.file={source}"))
-    count, seconds = next(iter(results.values()))
-    assert stored.summary["solutions"] == count
-    print(
-        f"\nThe first row as a run, from a file to Parquet: {1000 * spent / len(small):.2f} ms, "
-        f"{seconds[0].sum() / spent:.1f} times as fast as CYTools from vertices.\n"
-    )
+
+def process_table(folder: Path) -> None:
+    """Whole processes on a file, by CPU time. cyquest has its default agent."""
+    with gzip.open(DATA / "ks_h11_1_to_5.jsonl.gz", "rt") as file:
+        polytopes = [json.loads(line)["vertices"] for line in file][::2]
+    (source := folder / "file.jsonl").write_text("".join(f"{v}\n" for v in polytopes))
+    theirs = python("-c", CYTOOLS, source)
+    search = ["search=fibres", "spaces.subspace.dim=2", f"polytope.file={source}"]
+    ours = python("-m", "cyquest", "run", *search, f"hydra.run.dir={folder}/run").cpu
+    export = python("-m", "cyquest", "export", folder / "run")
+    assert export.output.count("\n") == int(theirs.output)
+    print_header("Polytopes", "CYTools, s", "`cyquest run`, s", "Ratio", "With `export`")
+    ratios = (f"{theirs.cpu / seconds:.1f}" for seconds in (ours, ours + export.cpu))
+    print_row([f"{len(polytopes):,}", f"{theirs.cpu:.1f}", f"{ours:.1f}", *ratios])
 
 
 def learning_table(folder: Path, seeds: int) -> None:
@@ -109,7 +118,10 @@ def learning_table(folder: Path, seeds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--processes", action="store_true", help="only the first table")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        listing_table(Path(scratch))
-        learning_table(Path(scratch), arguments.seeds)
+        process_table(Path(scratch))
+        if not arguments.processes:
+            listing_table(Path(scratch))
+            learning_table(Path(scratch), arguments.seeds)

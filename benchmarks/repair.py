@@ -6,6 +6,7 @@ settings: each run begins with the shipped policy, which has seen none of these 
 goes on learning.
 """
 
+import argparse
 import sys
 
 import numpy as np
@@ -91,8 +92,8 @@ def by_evaluations() -> None:
     print_row(["against dqn", *(f"{mean / means[0]:.2f}×" for mean in means)])
 
 
-def by_time() -> None:
-    print(f"\nh491, {len(SEEDS)} seeds of {SECONDS:g} s; each rule with its best number of lanes\n")
+def by_time(seeds: range) -> None:
+    print(f"\nh491, {len(seeds)} seeds of {SECONDS:g} s; each rule with its best number of lanes\n")
     print_header("agent", "lanes", "solutions", "evaluations", "solutions a second")
     polytope = named("h491")
     run("budget.evaluations=400", polytope, len(SEEDS))  # imports, and compiled code
@@ -105,7 +106,7 @@ def by_time() -> None:
             }
             lanes = max(trials, key=lambda n: (trials[n].found, trials[n].evaluations))
             overrides += f" agent.n_envs={lanes}"
-        outcomes = [run(overrides, polytope, seed, SECONDS) for seed in SEEDS]
+        outcomes = [run(overrides, polytope, seed, SECONDS) for seed in seeds]
         found = sum(outcome.progress.found for outcome in outcomes)
         evaluations = sum(outcome.progress.evaluations for outcome in outcomes)
         rate = found / sum(outcome.seconds for outcome in outcomes)
@@ -113,6 +114,10 @@ def by_time() -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--h491", type=int, metavar="SEEDS", help="only the table for h491")
+    only = parser.parse_args().h491
     cyquest.register(sys.modules[__name__])
-    by_evaluations()
-    by_time()
+    if not only:
+        by_evaluations()
+    by_time(range(only) if only else SEEDS)

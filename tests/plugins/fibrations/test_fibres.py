@@ -7,6 +7,7 @@ import ppl
 import pytest
 
 import cyquest
+from cyquest.agents import list_or_dqn
 from cyquest.agents.dqn import running
 from cyquest.cli import main
 from cyquest.testing import check_space, check_term
@@ -174,7 +175,9 @@ def test_the_default_agent_learns_if_it_is_tuned_or_the_list_is_long(monkeypatch
     chosen = []
     monkeypatch.setattr(running, "run", lambda search, options: chosen.append(options.n_envs))
     run("agent.n_envs=3")
-    run("polytope.vertices=" + str((6 * np.eye(6, 5, -1, int) - 1).tolist()))
+    run()
+    assert chosen == [3]
+    monkeypatch.setattr(list_or_dqn, "QUICK", 7)  # delta5 has eight fibres
     run()
     assert chosen == [3, None]
 
