@@ -12,6 +12,7 @@ import pytest
 
 import cyquest
 from cyquest.registry import registry
+from cyquest_plugins.polytopes import named
 
 N = 30
 # Rows of digits on "polytopes" that only add a bonus to the objective.
@@ -56,6 +57,8 @@ def test_a_shared_budget_goes_to_the_promising_polytopes(many, cli):
     equal = cyquest.run(SHARED, f"budget.evaluations={3000 // N}")
     assert summary["best_fitness"] > equal.summary["best_fitness"]
     assert cli("verify", results.path).code == 0
+
+    assert cli("report", results.path).code == 0
 
     assert outcome(cyquest.resume(results.path)) == outcome(results)
     more = cyquest.resume(results.path, "budget.total_evaluations=5000")
@@ -162,3 +165,25 @@ def test_an_agent_that_learns_across_polytopes_sees_them_all(many, add):
     add(agents={"counter": counter})
     results = cyquest.run(SEARCH, "agent=counter", "threads=2")
     assert [progress.notes["seen"] for progress in results.progress.values()] == [*range(1, N + 1)]
+
+
+@pytest.mark.parametrize(
+    ("kill", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)]
+)
+def test_a_signal_ends_every_process_and_the_run_resumes(shell, cli, kill, number):
+    Path("ks.jsonl").write_text(f"{named('h23').vertices.tolist()}\n" * 2)
+    shell.install("hurry", "from cyquest.execution import buffer\nbuffer._INTERVAL = 0.05")
+    search = ["polytope.file=ks.jsonl", "agent=anneal", "+terms=volume", "budget.seconds=300"]
+    command = ["run", *search, "threads=2", "hydra.run.dir=run"]
+    with shell.start(*command, start_new_session=True) as process:
+        while len(list(Path().glob("run/polytopes/part-*"))) < 2:
+            assert process.poll() is None, process.communicate()
+            time.sleep(0.02)
+        kill(process.pid, number)
+        # The pipes close only once the helper has ended too.
+        _, errors = process.communicate(timeout=60)
+    assert errors == "" and process.returncode in (128 + number, -number)
+    written = len(cyquest.load("run").solutions)
+    resumed = cyquest.resume("run", "budget.evaluations=50")
+    assert resumed.summary["solutions"] == len(resumed.solutions) >= written > 0
+    assert cli("verify", "run", "--limit", 1).code == 0

@@ -136,6 +136,7 @@ class Helpers:
         """For a helper, the rounds as they are handed out."""
         while True:
             yield self._pipe.recv()
+            sys.stdout.flush()  # what a term printed; a helper is ended without warning
             self._pipe.send(_DONE)
 
     def report(self, message: Any) -> None:

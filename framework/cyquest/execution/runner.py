@@ -97,29 +97,34 @@ class _Run:
         self._next_save = self._began + _FIRST_INTERVAL
 
     def run(self) -> tuple[dict[str, Any], int | None]:
-        folder, helpers = self._folder, self._helpers
+        folder = self._folder
         # Threads go to polytopes or lanes; a BLAS pool on top of them would only oversubscribe.
-        with self._interrupts, self._writer, threadpool_limits(1):
+        with self._writer, threadpool_limits(1):
             if self._resume:
                 changes.check_unchanged(folder, self._settings, self._marks)
                 self._tally = Tally.of_rows(folder.latest("progress"))
                 self._memory.resumed = folder.checkpoint(None)
-            if helpers.count:
-                self._writer.open()
-            # The helpers come first, so that they are forked before any thread is started.
-            with helpers.running(self._help), self._display, self._saving():
-                for round_ in self._schedule:
-                    helpers.begin(round_)
-                    self._search_round(round_)
-                    while helpers.busy:
-                        self._report(wait_for=_REPORT_INTERVAL)
-                        self._save_when_due()
-                    if self._stopping():
-                        break
-            self._conclude()
+            with self._interrupts:
+                self._search_all()
+                self._conclude()
         summary = self._summary()
         self._display.close(summary, folder.path)
         return summary, self._signal()
+
+    def _search_all(self) -> None:
+        helpers = self._helpers
+        if helpers.count:
+            self._writer.open()
+        # The helpers come first, so that they are forked before any thread is started.
+        with helpers.running(self._help), self._display, self._saving():
+            for round_ in self._schedule:
+                helpers.begin(round_)
+                self._search_round(round_)
+                while helpers.busy:
+                    self._report(wait_for=_REPORT_INTERVAL)
+                    self._save_when_due()
+                if self._stopping():
+                    break
 
     def _help(self) -> None:
         """All that a helper does. Its tally holds what it has not yet reported."""
@@ -155,11 +160,11 @@ class _Run:
 
     def _try(self, visit: _Visit, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
         progress = visit.progress
-        # It may have been interrupted or killed past a limit, or the limit may be new.
-        progress.stopped_by = budget.reached(progress)
-        if progress.stopped_by:
+        # After a kill it has no reason yet, and its counters must catch up with its rows.
+        if progress.stopped_by and (limit := budget.reached(progress)):
+            progress.stopped_by = limit
             return
-        progress.failure = None
+        progress.stopped_by = progress.failure = None
         try:
             self._search(visit, load, budget, stored)
         except UserError as error:

@@ -89,6 +89,11 @@ class Tally:
         return [text for _, text in sorted(said, key=lambda key: (-self.sums[key], key))]
 
 
+def is_final(summary: dict[str, Any]) -> bool:
+    """Whether it counts every row. An interrupted run may not have caught up with a killed one."""
+    return summary["stopped_by"] not in (None, "interrupted")
+
+
 def merged(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Several runs' summaries as one. Solutions and polytopes that they share count each time."""
 

@@ -81,7 +81,7 @@ class Results:
         """As in summary.json, added up over the runs."""
         parts, index = [folder.summary for folder in self._folders], self._index
         missing = unstarted(self.path)
-        if len(parts) == 1 and parts[0]["stopped_by"] and not missing:
+        if len(parts) == 1 and summary.is_final(parts[0]) and not missing:
             return parts[0]
         # Runs overlap, and one that was killed has written more than its summary says.
         total = summary.merged(parts)

@@ -16,7 +16,7 @@ from cyquest.errors import DamagedFile, UserError, one_line
 from cyquest.execution.changes import doubtful_terms, rescored
 from cyquest.execution.folder import RunFolder
 from cyquest.execution.losses import losses
-from cyquest.execution.summary import Tally
+from cyquest.execution.summary import Tally, is_final
 from cyquest.files import to_json
 from cyquest.registry import registry
 from cyquest.results.blocks import Block
@@ -72,7 +72,7 @@ def _faults_of_folder(folder: RunFolder, index: Index) -> Iterator[str]:
         yield from lost
     elif repeated := index.repeated():
         yield f"{repeated} solutions are stored twice"
-    elif summary["stopped_by"]:
+    elif is_final(summary):
         counted = Tally.of_rows(folder.latest("progress")).summary()
         counted["solutions"] = len(index.kept["row"])
         for name in ("solutions", "found", "undecided", "evaluations", "best_fitness"):

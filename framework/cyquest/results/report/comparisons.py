@@ -1,5 +1,6 @@
 """The figures that apply to any search: discovery, learning, and results against weights."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 
 from cyquest.results.report.drawing import panels, plain, with_legend
 from cyquest.results.results import Results
+from cyquest.search.budget import Budget
 
 
 def figures(runs: Sequence[Results]) -> Iterator[tuple[str, Figure]]:
@@ -97,17 +99,24 @@ def _against_weight(runs: Sequence[Results], varied: list[dict[str, Any]], key: 
 
 
 def _history(run: Results) -> list[dict[str, Any]]:
-    """One polytope's curve, or a point for each of many."""
-    progresses = [progress for progress in run.progress.values() if progress.history]
-    if len(progresses) == 1:
-        return progresses[0].history
-    evaluations = np.cumsum([progress.evaluations for progress in progresses])
-    found = np.cumsum([progress.found for progress in progresses])
-    best = np.fmax.accumulate(np.array([p.best_fitness for p in progresses], float))
-    return [
-        {"evaluations": e, "found": f, "best_fitness": b, "scores": p.history[-1]["scores"]}
-        for e, f, b, p in zip(evaluations, found, best, progresses, strict=True)
+    """One polytope's curve, or that of many together."""
+    histories = [progress.history for progress in run.progress.values() if progress.history]
+    if len(histories) < 2:
+        return histories[0] if histories else []
+    shared = Budget(**run.config["budget"]).totals
+    steps = [
+        (point, point["evaluations"] - last["evaluations"], point["found"] - last["found"])
+        for history in histories
+        for points in [history if shared else history[-1:]]
+        for last, point in itertools.pairwise([{"evaluations": 0, "found": 0}, *points])
     ]
+    if shared:
+        # Rounds take the polytopes to ever more evaluations, and not one after another.
+        steps.sort(key=lambda step: step[0]["evaluations"])
+    points, evaluations, found = zip(*steps, strict=True)
+    best = np.fmax.accumulate(np.array([point["best_fitness"] for point in points], float))
+    totals = zip(points, np.cumsum(evaluations), np.cumsum(found), best, strict=True)
+    return [{**p, "evaluations": e, "found": f, "best_fitness": b} for p, e, f, b in totals]
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
