@@ -1,15 +1,13 @@
-"""Fair samples: chi-squared tests, rates against CYTools' samplers, and mixing on h491.
+"""Fair samples: chi-squared tests against complete lists, and rates against the GNN sampler.
 
-The rates need `pip install --no-deps dualgnn`. Name some of `fairness`, `rates` and `mixing` on the
-command line to run only those.
+The rates need `pip install --no-deps dualgnn`. Name `fairness` or `rates` on the command line to
+run only that. `counting.py` has h491.
 """
 
 import itertools
-import signal
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import partial
 from unittest import mock
 
@@ -22,7 +20,7 @@ from common import ladder, print_header, print_row, timed
 from cyquest_plugins.polytopes import Polytope, named
 
 SEEDS = range(10)
-FAIR_SECONDS = 15
+LISTED = 8  # points of the largest 2-face that is listed for the GNN sampler
 MOSTLY_IRREGULAR = [
     [0, 1, 0, 1], [1, -1, 0, -2], [-1, -1, 1, 1], [-1, -1, 0, -1], [0, 0, -1, 0],
     [1, 0, 0, 0], [-1, -1, 0, 1], [0, 0, -1, 1], [1, -1, 0, 1], [1, 0, 0, 1],
@@ -59,82 +57,51 @@ def fairness() -> None:
 
 
 def rates() -> None:
-    print(
-        "Independent samples a CPU second. Ours is the effective sample size of a whole run,\n"
-        f"set-up and writing included, as the median of {len(SEEDS)} seeds. CYTools' samplers run\n"
-        "once, and each of their draws counts as independent. The GNN first fills a pool for each\n"
-        "2-face (1,000 by default, far fewer here), then combines the pools' members; its second\n"
-        "row leaves out the filling. The h11 = 60 polytope has the smallest 2-faces of the six,\n"
-        "which suits the GNN best.\n"
-    )
-    print_header("polytope", "sampler", "samples", "seconds", "samples a second", "uniform / this")
+    """Independent classes a CPU second, with their heights.
+
+    Ours is the effective sample size of a whole run, with set-up, tuning, counting and writing.
+    The GNN sampler first fills a pool for each 2-face, and then combines the pools' members. By
+    default a pool has 1,000, and takes a time in proportion. Here it has a few, and the small faces
+    are listed, which is quicker. `with its pools` is the rate of 1,000 classes from pools of 1,000,
+    scaled from those times. `from full pools` leaves out the network altogether, and counts each
+    class as independent, though they share their faces. Of each h11's polytopes it is given the
+    one with the smallest 2-faces.
+    """
+    print_header("h11", "uniform", "GNN with its pools", "ratio", "GNN from full pools", "ratio")
     torch.set_num_threads(1)
-    sixty = min((Polytope(r["vertices"]) for r in ladder(60)), key=_largest_face)
-    for name, polytope, budget, pool, wanted in [
-        ("h23", named("h23"), 100_000, 50, 1000),
-        ("h11 = 60", sixty, 6000, 2, 100),
-    ]:
-        run(polytope, "agent=uniform", "budget.evaluations=200")  # loads the compiled code
-        own = []
-        for seed in SEEDS:
-            overrides = "agent=uniform", f"budget.evaluations={budget}", f"seed={seed}"
-            seconds, results = timed(partial(run, polytope, *overrides))
-            notes = results.summary["notes"]
-            own.append((notes["effective_sample_size"] * notes["uniform"], seconds))
-        ours = sorted(own, key=lambda pair: pair[0] / pair[1])[len(own) // 2]
-        rows = {"uniform": ours}
-
-        theirs = polytope.to_cytools()
-        gnn = partial(theirs.random_triangulations_gnn, as_heights=True, as_generator=True, seed=0)
-        filling, draws = timed(partial(gnn, wanted, N_face_triangs=pool))
-        drawing, count = timed(partial(_count, draws))
-        rows[f"random_triangulations_gnn, pools of {pool}"] = count, filling + drawing
-        rows["random_triangulations_gnn, from full pools"] = count, drawing
-        if polytope is sixty:
-            # With the default step it finds no wall here, and gives up.
-            fair = theirs.random_triangulations_fair(
-                walk_step_size=0.05, progress_bar=False, seed=0
-            )
-            seconds, count = timed(partial(_count, fair, FAIR_SECONDS))
-            rows["random_triangulations_fair"] = count, seconds
-        for sampler, (count, seconds) in rows.items():
-            rate = max(count, 1) / seconds
-            below, above = ("", "") if count else ("< ", "> ")
-            figures = f"{below}{rate:,.2f}", f"{above}{ours[0] / ours[1] / rate:,.0f}"
-            print_row([name, sampler, f"{count:,}", f"{seconds:.2f}", *figures])
+    _gnn(named("h23"), 2, 2, listed=0)  # loads the network
+    for h11, budget, pool, wanted in [(100, 10_000, 4, 50), (200, 5000, 2, 10)]:
+        polytope = min((Polytope(r["vertices"]) for r in ladder(h11)), key=_largest_face)
+        run(polytope, "agent=uniform", "budget.solutions=1")  # loads the compiled code
+        overrides = "agent=uniform", f"budget.evaluations={budget}"
+        seconds, results = timed(partial(run, polytope, *overrides))
+        notes = results.summary["notes"]
+        ours = notes["effective_sample_size"] * notes["uniform"] / seconds
+        filling, combining = _gnn(polytope, pool, wanted, listed=LISTED)
+        cells = [
+            (f"{1 / each:.3g}", f"{ours * each:,.0f}") for each in (filling + combining, combining)
+        ]
+        print_row([h11, f"{ours:,.0f}", *cells[0], *cells[1]])
 
 
-def mixing() -> None:
-    print("Chains on the regular states of h491, one seed.\n")
-    columns = ["burn_in", "thinning", "acceptance", "draws", "effective_sample_size", "r_hat"]
-    print_header("chains", "evaluations", "seconds", *columns, "verdict")
-    chains, budget = 8, 2500
-    overrides = "agent=uniform", f"agent.chains={chains}", f"budget.evaluations={budget}"
-    seconds, results = timed(partial(run, named("h491"), *overrides))
-    notes = results.summary["notes"]
-    figures = ("infinite" if notes[name] is None else f"{notes[name]:.4g}" for name in columns)
-    verdict = notes.get("why_not_uniform", "uniform")
-    print_row([chains, f"{budget:,}", f"{seconds:.0f}", *figures, verdict])
+def _gnn(polytope: Polytope, pool: int, wanted: int, listed: int) -> tuple[float, float]:
+    """The CPU seconds for one member of every pool, and for one class from full pools."""
+    theirs = polytope.to_cytools()
+    options = {"max_npts": listed, "N_face_triangs": pool, "as_heights": True, "seed": 0}
+    filling, classes = timed(
+        partial(theirs.random_triangulations_gnn, wanted, as_generator=True, **options)
+    )
+    combining, count = timed(lambda: len(list(classes)))
+    print(polytope, filling, combining, count, file=sys.stderr)
+    return filling / pool, combining / max(count, 1)
 
 
 def _largest_face(polytope: Polytope) -> int:
     return max(map(len, polytope.two_faces))
 
 
-def _count(items: Iterator[object], seconds: float = 0) -> int:
-    """How many items come, within this much CPU time if it is given."""
-    count = 0
-    signal.signal(signal.SIGPROF, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-    with suppress(KeyboardInterrupt):
-        for _ in items:
-            count += 1
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    return count
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fairness, rates, mixing)}
+    parts = {part.__name__: part for part in (fairness, rates)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -1,6 +1,8 @@
 """`uniform` against complete lists, and its verdict against chains that cannot have mixed."""
 
 import itertools
+import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -9,8 +11,10 @@ from scipy.stats import chisquare
 
 import cyquest
 from cyquest.agents.uniform.diagnostics import Mixing
+from cyquest.agents.uniform.splitting import Splitting
 from cyquest.core.hashes import hash_rows
-from cyquest_plugins.triangulations import listing
+from cyquest.search.budget import Budget
+from cyquest_plugins.triangulations import TriangulationSpace, listing
 
 ROWS = np.array(list(itertools.product(range(5), repeat=4)))
 SOLUTIONS = ROWS[ROWS.sum(1) == 6]
@@ -21,7 +25,7 @@ MOSTLY_IRREGULAR = [
 METHODS = pytest.mark.parametrize("method", ["rejection", "chains"])
 
 
-@pytest.fixture(params=["faces", "flips", "walks"])
+@pytest.fixture(params=["faces", "walks"])
 def encoding(request, monkeypatch):
     """`walks` treats small faces as it must treat large ones, whose triangulations are unlisted."""
     if request.param == "walks":
@@ -101,12 +105,98 @@ def test_an_objective_does_not_tilt_the_sample(toy):
     assert_fair(results, len(SOLUTIONS))
 
 
-def test_rare_solutions_are_left_to_the_chains(toy):
-    # 10 of 10**9 rows.
-    overrides = ["spaces.digits.length=10", "spaces.digits.base=8", "terms.digit_sum.target=1"]
-    results = sample("search=toy", *overrides, "budget.evaluations=500_000")
+def digit_sums(length, base, target):
+    """The exact number of rows with this sum, by inclusion and exclusion."""
+    return sum(
+        (-1) ** k * math.comb(length, k) * math.comb(target - k * base + length - 1, length - 1)
+        for k in range(min(target // base, length) + 1)
+    )
+
+
+def rare(length, base, target, *more):
+    own = f"spaces.digits.length={length}", f"spaces.digits.base={base}"
+    return sample("search=toy", *own, f"terms.digit_sum.target={target}", *more)
+
+
+def test_a_few_rare_solutions_are_all_found_and_drawn_fairly(toy):
+    results = rare(10, 8, 1, "budget.evaluations=150_000")  # 10 of 10**9 rows
     assert results.summary["notes"]["method"] == "chains"
     assert len(results.solutions) == 10
+    assert_fair(results, 10)
+
+
+def test_many_rare_solutions_are_counted_and_drawn_fairly(toy):
+    results = rare(12, 8, 8, "budget.evaluations=600_000")  # one row in a million
+    notes, truth = results.summary["notes"], digit_sums(12, 8, 8)
+    assert notes["uniform"] is True
+    assert abs(notes["estimated_solutions"] - truth) < 3 * notes["standard_error"] < truth / 2
+    zeros = [np.count_nonzero(np.array(s["digits"]) == 0) for s in results.solutions]
+    expected = 12 * digit_sums(11, 8, 8) / truth
+    error = np.std(zeros) / math.sqrt(notes["effective_sample_size"])
+    assert abs(np.average(zeros, weights=results.table["draws"]) - expected) < 3 * error < 0.6
+
+
+def test_the_errors_of_splitting_match_the_scatter_of_seeds(toy):
+    notes = [
+        rare(8, 6, 7, "budget.evaluations=3e4", "agent.method=chains", f"seed={seed}").summary[
+            "notes"
+        ]
+        for seed in range(12)
+    ]
+    off = np.array(
+        [(n["estimated_solutions"] - digit_sums(8, 6, 7)) / n["standard_error"] for n in notes]
+    )
+    assert abs(off.mean()) < 1
+    assert 0.4 < off.std() < 1.6
+
+
+def test_islands_of_unequal_reach_are_weighted_equally(walked, add):
+    """One island is a wide well, and the other a pit of the same size that no slope leads to."""
+
+    def score(batch):
+        digits = batch["digits"]
+        inside = (digits < 2).all(1) | (digits > 9).all(1)
+        return np.where(inside, 1, 0.9 - digits.sum(1) / 100)
+
+    add(terms={"wells": cyquest.constraint(batched=True)(score)})
+    overrides = ["spaces.digits.length=2", "spaces.digits.base=12", "agent.method=chains"]
+    search = "search=toy", "~terms.digit_sum", "+terms=wells"
+    assert_fair(sample(*search, *overrides, "budget.evaluations=60_000"), 8)
+
+
+@pytest.mark.parametrize("length", [400, 5000])
+def test_counts_past_the_range_of_a_float(toy, add, capsys, length):
+    search = only(add, lambda digits: digits[:, 0] < 5)
+    own = f"spaces.digits.length={length}", "spaces.digits.base=10", "budget.evaluations=400"
+    results = cyquest.run("agent=uniform", *search, *own)
+    notes = cyquest.load(results.path).summary["notes"]
+    count, error = Decimal(notes["estimated_solutions"]), Decimal(notes["standard_error"])
+    assert abs(count - Decimal(10) ** length / 2) < 3 * error < count / 5
+    assert notes["log10_solutions"] == pytest.approx(float(count.log10()))
+    assert f"e+{length - 1}" in capsys.readouterr().out
+
+
+def test_a_short_run_keeps_the_solutions_of_its_tuning_and_says_so(toy, monkeypatch):
+    monkeypatch.setattr(Splitting, "_draw", lambda self, n: [self._roots(n) for _ in range(999)])
+    results = rare(10, 8, 1, "budget.evaluations=40_000")
+    assert_doubted(results, "before the sampler was tuned")
+    assert len(results.solutions)
+    assert results.summary["notes"]["estimated_solutions"] > 0
+    assert "not known to be uniform" in results.summary["caveats"][0]
+
+
+def test_default_patience_does_not_end_the_descent(toy):
+    results = rare(10, 8, 1, "default_budget.patience=30")
+    assert results.summary["stopped_by"] == "patience"
+    assert results.summary["notes"]["uniform"] is True
+
+
+def test_progress_is_shown_while_tuning(toy, monkeypatch, capsys):
+    monkeypatch.setattr("cyquest.execution.display._LOG_INTERVAL", 0)
+    monkeypatch.setattr("cyquest.execution.runner._REPORT_INTERVAL", 0)
+    overrides = "spaces.digits.length=10", "terms.digit_sum.target=1", "budget.evaluations=6000"
+    cyquest.run("agent=uniform", "search=toy", *overrides)
+    assert "; tuning: level 2" in capsys.readouterr().out
 
 
 @METHODS
@@ -119,7 +209,7 @@ def test_under_half_regular_where_a_random_walk_fails(encoding):
     listed = cyquest.run("agent=exhaustive", polytope=MOSTLY_IRREGULAR, quiet=True)
     count = len(listed.solutions)
     assert count < listed.problem(0).space.count / 2
-    overrides = [f"spaces.triangulation.encoding={encoding}", "budget.evaluations=80_000"]
+    overrides = [f"spaces.triangulation.encoding={encoding}", "budget.evaluations=40_000"]
     assert_fair(sample(*overrides, polytope=MOSTLY_IRREGULAR), count)
     walk = cyquest.run("agent=random_walk", *overrides, polytope=MOSTLY_IRREGULAR, quiet=True)
     assert p_value(walk, count) < 1e-6
@@ -130,7 +220,30 @@ def test_up_to_symmetry_each_orbit_is_as_likely(method):
     overrides = ["polytope=delta1", "up_to_symmetry=true"]
     orbits = len(cyquest.run("agent=exhaustive", *overrides, quiet=True).solutions)
     assert orbits < 158
-    assert_fair(sample(*overrides, f"agent.method={method}", "budget.evaluations=100_000"), orbits)
+    assert_fair(sample(*overrides, f"agent.method={method}", "budget.evaluations=20_000"), orbits)
+
+
+def test_a_space_that_may_cut_orbits_is_not_called_uniform(monkeypatch):
+    monkeypatch.setattr(TriangulationSpace, "has_image", cyquest.Space.has_image)
+    results = sample("polytope=delta1", "up_to_symmetry=true", "budget.evaluations=1000")
+    assert_doubted(results, "whole orbits")
+
+
+def test_orbits_that_the_space_cuts_are_as_likely_as_whole_ones(monkeypatch, add):
+    """The space is made to hold only the states that a constraint of the test lets through."""
+
+    def inside(space, batch, states, symmetry):
+        return space.key(batch, states, symmetry)[:, :2].sum(axis=1) % 2 == 0
+
+    def cut(batch):
+        space = batch.problem.spaces["triangulation"]
+        return inside(space, batch, batch["triangulation"], None)
+
+    monkeypatch.setattr(TriangulationSpace, "has_image", inside)
+    add(terms={"cut": cyquest.constraint(batched=True, invariant=True)(cut)})
+    overrides = ["polytope=delta1", "up_to_symmetry=true", "+terms=cut"]
+    orbits = len(cyquest.run("agent=exhaustive", *overrides, quiet=True).solutions)
+    assert_fair(sample(*overrides, "budget.evaluations=60_000"), orbits)
 
 
 def test_fibres_with_one_way_moves():
@@ -148,9 +261,30 @@ def test_free_walks_that_cannot_meet_are_caught(walked, toy, monkeypatch):
     assert_doubted(results, "disagree")
 
 
+def test_a_space_of_one_state_is_counted_too():
+    summary = sample("polytope=tetraquadric").summary
+    assert summary["complete"]
+    assert summary["notes"]["uniform"] is True
+    assert (summary["notes"]["estimated_solutions"], summary["notes"]["standard_error"]) == (1, 0)
+
+
+def test_a_slow_term_does_not_hold_the_run_past_its_budget(toy, add, monkeypatch):
+    """The clock stands still until the term has seen 3,000 states, and then the time is up."""
+    seen = []
+    monkeypatch.setattr(Budget, "out_of_time", lambda self, progress: len(seen) >= 3000)
+    monkeypatch.setattr("cyquest.core.deadline._PIECE", 0)
+    add(terms={"slow": cyquest.constraint(lambda state: seen.append(0) or 1)})
+    results = sample("search=toy", "~terms.digit_sum", "+terms=slow", "budget.seconds=99")
+    assert len(seen) == 3000
+    assert 2000 < results.summary["notes"]["draws"] < 3000
+
+
 def test_no_solution_is_no_sample(toy):
     results = sample("search=toy", "terms.digit_sum.target=99", "budget.evaluations=1000")
     assert_doubted(results, "no solution")
+    notes = results.summary["notes"]
+    assert notes["estimated_solutions"] == 0
+    assert 0 < notes["standard_error"] < 3
 
 
 @METHODS

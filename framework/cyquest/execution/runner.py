@@ -200,9 +200,10 @@ class _Run:
         visit.search, visit.archive = driver.search, archive
         if self._board:
             self._board.begin(progress)
-        # A space with no moves has nothing for an agent to choose.
+        # A space with no moves has nothing for an agent to choose, though a sampler still counts.
+        chooses = problem.space.n_moves or settings.agent.samples
         agent = partial(settings.agent.run, **settings.agent_params)
-        steps = driver.steps(agent if problem.space.n_moves else exhaustive.run)
+        steps = driver.steps(agent if chooses else exhaustive.run)
         with contextlib.closing(steps):
             for _ in steps:
                 self._between_batches()

@@ -47,13 +47,13 @@ class FaceSampler(cyquest.Sampler):
         self._cycle_work = 2 * counting.cycle_length(sweeper) * self._n_edges
         self._walks = np.tile(sweeper.ground, (_WALKS, 1, 1))
         self._memories = np.zeros(_WALKS)  # each walk's correlation with its passed states
-        self._mixed = False
+        self.mixed = False
         self.relaxation = self.overlap = self.mean = self.scatter = 0.0
         self.tried = self.passed = self.cycles = self.work = 0
 
     def tune(self) -> Iterator[str]:
         while self.cycles < _FIRST_CYCLES:
-            self._count(max(_FIRST_CYCLES // 2, min(_PIECE // 8 // self._cycle_work, 64)))
+            self.count(max(_FIRST_CYCLES // 2, min(_PIECE // 8 // self._cycle_work, 64)))
             yield f"counting the states: {self.size}"
         lag = _FIRST_LAG
         while True:
@@ -64,10 +64,10 @@ class FaceSampler(cyquest.Sampler):
                 if lag * _WALKS * self._n_edges > _PIECE // 16:
                     yield f"tuning the walks: {lag} sweeps apart"
             correlation = slowest_correlation(self._sweeper, np.array(history))
-            self._mixed = correlation < 0.5
-            if self._mixed or lag >= _MOST_LAG:
+            if correlation < 0.5 or lag >= _MOST_LAG:
                 break
             lag *= 2
+        self.mixed = correlation < 0.5
         self.relaxation = lag / -math.log(min(max(correlation, 1 / math.e), 0.5))
         self._sweep(math.ceil(8 * self.relaxation))
 
@@ -102,7 +102,7 @@ class FaceSampler(cyquest.Sampler):
     def refine(self, error: float) -> None:
         affordable = self.work // 6 // self._cycle_work + _FIRST_CYCLES - self.cycles
         if affordable >= 2 and (size := self.size) and size.error > error:
-            self._count(min(affordable, max(2, _PIECE // self._cycle_work)))
+            self.count(min(affordable, max(2, _PIECE // self._cycle_work)))
 
     @property
     def kept(self) -> cyquest.Estimate:
@@ -118,7 +118,7 @@ class FaceSampler(cyquest.Sampler):
 
     @property
     def doubt(self) -> str | None:
-        return None if self._mixed else "the walks on the 2-faces have not mixed"
+        return None if self.mixed else "the walks on the 2-faces have not mixed"
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -134,7 +134,8 @@ class FaceSampler(cyquest.Sampler):
     def _sweep(self, n: int) -> None:
         self._sweeper.sweep(self._walks, n, self._rng, self._spread(_WALKS))
 
-    def _count(self, n: int) -> None:
+    def count(self, n: int) -> None:
+        """Improve `size` by `n` more cycles."""
         for value in counting.cycles(self._sweeper, n, self._rng, self._spread(n)).mean(1).tolist():
             self.cycles += 1
             step = value - self.mean

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from cyquest.agents.uniform.sample import Sample
+from cyquest.core.deadline import OutOfTime
 from cyquest.core.spaces.sampling import Saved
 from cyquest.search.driver import Stop
 from cyquest.search.search import Search
@@ -47,7 +48,7 @@ class Rejection(Saved):
         """Judge one batch of states. Batches grow, so that a short run ends soon."""
         search, sample = self._search, self._sample
         largest = min(max(_MOST_SLOTS_AT_ONCE // max(len(search.space.sizes), 1), 64), 4096)
-        states = sample.source.draw(min(max(16, sample.direct.states), largest))
+        states = sample.source.draw(min(max(16, sample.direct.states // 3), largest))
         if not len(states := states[: search.affordable()]):
             search.tick()
             return
@@ -55,8 +56,11 @@ class Rejection(Saved):
         order = np.lexsort([np.zeros(len(states)), *states[:, :_SORTED_SLOTS].T])
         batch = search.problem.batch(states[order], np.arange(len(order)) * _LANES // len(order))
         # `record` stops the search in its turn, once this batch's solutions are safe.
+        before = search.progress.evaluations
         with suppress(Stop):
             search.judge(batch, record=False)
+        if search.progress.evaluations - before < len(batch):
+            raise OutOfTime  # the part of a sorted batch that was judged is no fair sample
         rows = np.flatnonzero(search.problem.judge(batch) == 1)
         if sample.direct.hits < _PILOT_HITS:
             self.admissible += int(sample.admissible(batch).sum())

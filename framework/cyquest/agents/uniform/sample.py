@@ -12,6 +12,7 @@ from cyquest.core.batch import Batch
 from cyquest.core.spaces.sampling import Estimate, Saved
 from cyquest.search.search import Search
 
+NO_DRAW = "no solution was drawn"
 MOST_ERROR = 0.2
 """Splitting is trusted once its weights give the share of solutions to this relative error."""
 
@@ -133,9 +134,9 @@ class Sample(Saved):
         if (size := self.size) is None or not self._tally.hits:
             return None
         count = size * self._tally.mean(self.source.correlation)
-        known = self.split.states and self.known.count(
-            size * Estimate(-math.log(self.split.states))
-        )
+        if not self.split.states:
+            return count
+        known = self.known.count(size * Estimate(-math.log(self.split.states)))
         # A count below the number that were met is the worse one, whatever its error.
         if known and (known.error < count.error or count.log < math.log(len(self.known.states))):
             return known
@@ -175,7 +176,7 @@ class Sample(Saved):
     def _doubt(self) -> str | None:
         draws = self._search.progress.draws
         if not draws:
-            return "no solution was drawn"
+            return NO_DRAW
         if self.unfair > draws / 100:
             return "over 1% of the draws were made before the sampler was tuned"
         if self.method == "chains" and (not self.split.hits or self.share.error > MOST_ERROR):
