@@ -191,7 +191,7 @@ class Threefold:
             diagonal=np.zeros(heights.shape),
         )
         _run(partial(intersections.measure, self.skeleton, triangles, heights, volumes), n, spread)
-        if not volumes.pairs.min(initial=1) > 0:
+        if np.count_nonzero(volumes.pairs > 0) < volumes.pairs.size:
             a, b = volumes.curves.reshape(-1, 2)[volumes.pairs.argmin()]
             raise UserError(
                 "the Kähler point is outside the Kähler cone: the curve in which the divisors of "
