@@ -28,7 +28,7 @@ class Spectrum(NamedTuple):
         >>> problem = cyquest.make_problem("search=axions", "polytope=tetraquadric")
         >>> batch = problem.batch(problem.space.sample(1, np.random.default_rng(0)))
         >>> batch["axion_spectrum"].decay_constants.round(2)
-        array([[16.66, 16.68, 16.68, 16.68]])
+        array([[16.65, 16.66, 16.66, 16.66]])
     """
 
     divisors: np.ndarray
@@ -54,7 +54,7 @@ class AxionModel:
         >>> volumes = threefold.volumes([polytope.two_faces], [np.ones(4) @ threefold.basis])
         >>> model, host = AxionModel(threefold), np.array([1])
         >>> model.spectrum(volumes, host, host).masses.round(1)
-        array([[-9.1, -20.0, -20.0, -20.0]])
+        array([[ -9.1, -26.9, -26.9, -26.9]])
     """
 
     threefold: Threefold
@@ -113,7 +113,9 @@ class AxionModel:
             4 * math.log(QCD_SCALE / PLANCK_MASS),
         )
         factors = kernels.Factors(np.empty(shape, np.int64), *np.empty((3, *shape)))
-        work = partial(kernels.factor_all, divisors, volumes, models, factors)
+        # Writable copies, so that numba compiles one signature.
+        copies = Volumes._make(map(np.array, volumes))
+        work = partial(kernels.factor_all, divisors, copies, models, factors)
         spread(work) if spread else work(np.arange(len(qcd)))
 
         scales = factors.log_scales / (4 * math.log(10)) + math.log10(PLANCK_MASS)

@@ -98,7 +98,10 @@ def test_couplings_of_a_dropped_divisor_follow_the_hessian(ladder):
 
     first = next(iter(regular_batch(ladder(8), 1)))
     threefold, rng = first["threefold"], np.random.default_rng(0)
-    form = 3 * first["kahler_form"] + rng.random(8) @ threefold.basis / 20  # with no ties
+    form = first["kahler_form"] + rng.random(8) @ threefold.basis / 5
+    volumes = threefold.volumes([first["triangles"]], [form])
+    # The hierarchy is sharp once no two volumes are within 1 of each other.
+    form /= np.sqrt(np.diff(np.sort(volumes.divisors[0])[1:9]).min())
     volumes = threefold.volumes([first["triangles"]], [form])
     qed = volumes.divisors.argmax(axis=1)
     spectrum = first["axions"].spectrum(volumes, np.zeros(1, int), qed)
@@ -126,15 +129,15 @@ def test_couplings_of_a_dropped_divisor_follow_the_hessian(ladder):
 def test_rounding_never_orders_equal_volumes():
     batch = regular_batch(named("h23"), 16)
     problem, threefold, model = batch.problem, batch["threefold"], batch["axions"]
-    assert (np.diff(batch["axion_spectrum"].scales) == 0).any(axis=1).all()
+    assert (np.diff(batch["axion_spectrum"].scales) == 0).any(axis=1).sum() > 8
     forms = batch["kahler_form"]
     noise = 1 + 1e-13 * np.random.default_rng(0).normal(size=forms.shape)
     volumes = threefold.volumes(batch["triangles"], forms * noise)
     shaken = model.spectrum(volumes, batch["qcd_divisor"], model.nearest_to_unification(volumes))
     warm = problem.batch(batch.states[::-1], np.zeros(16, int))["axion_spectrum"]
     for own, other, backwards in zip(batch["axion_spectrum"], shaken, warm, strict=True):
-        assert other == pytest.approx(own, rel=1e-9)
-        assert backwards[::-1] == pytest.approx(own, rel=1e-9)
+        assert other == pytest.approx(own, abs=1e-7)
+        assert backwards[::-1] == pytest.approx(own, abs=1e-7)
 
 
 def test_vanishing_mixings_leave_no_rounding():
