@@ -86,6 +86,7 @@ def process_table(folder: Path) -> None:
     (source := folder / "file.jsonl").write_text("".join(f"{v}\n" for v in polytopes))
     theirs = python("-c", CYTOOLS, source)
     search = ["search=fibres", "spaces.subspace.dim=2", f"polytope.file={source}"]
+    python("-m", "cyquest", "run", "search=fibres", f"hydra.run.dir={folder}/compiling")
     ours = python("-m", "cyquest", "run", *search, f"hydra.run.dir={folder}/run").cpu
     export = python("-m", "cyquest", "export", folder / "run")
     assert export.output.count("\n") == int(theirs.output)

@@ -17,8 +17,8 @@ QUICK = 1e7
 def _run(search: Search, **options: Any) -> None:
     """Lists one space if that takes seconds; otherwise, or with starts or agent.*, is dqn."""
     problem = search.problem
-    wants_dqn = search.settings.starts or _is_tuned(problem.composition, options)
-    if wants_dqn or len(problem.spaces) > 1 or effort(problem) > QUICK:
+    is_tuned = search.across_polytopes(_is_tuned, lambda: _is_tuned(problem.composition, options))
+    if is_tuned or search.settings.starts or len(problem.spaces) > 1 or effort(problem) > QUICK:
         dqn.run(search, **options)
     else:
         exhaustive.run(search)

@@ -53,6 +53,7 @@ class Sections:
         self.pairing: Ints = pairing[self.labels]
         self.points: Ints = reduced[: len(polytope.points)]
         self.counts: Ints = self.face_dims.searchsorted(n - np.arange(n), side="right")
+        self._shallow = (self.pairing.max(axis=1) <= 3).nonzero()[0]
         self._corners = kernels.corners(self.pairing[self.face_dims == 0] == -1, n)
 
     def check_dim(self, dim: int) -> None:
@@ -71,7 +72,7 @@ class Sections:
             return np.arange(self.counts[dim])
         # Every reflexive polygon holds that of P2, P1 x P1 or P(1,1,2), whose points pair with no
         # point of the dual to more than 3.
-        return np.flatnonzero(self.pairing.max(axis=1) <= 3)
+        return self._shallow
 
     def reflexive(self, dim: int, position: Position | None = None) -> Chunks:
         """The first basis of each subspace of this dimension that cuts out a fibre."""

@@ -1,8 +1,8 @@
 """The `subspace` space: lattice points whose span cuts a section out of the polytope."""
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -54,12 +54,27 @@ class SubspaceSpace(cyquest.Space):
         sections.check_dim(self.dims[0])
         self.sizes = np.array([len(self.dims), *[sections.counts[self.dims[0]]] * self.dims[-1]])
         self.reversible = moves == "replace"
-        slots = np.flatnonzero(self.sizes > 1)
-        self.move_slots = slots.repeat(self.sizes[slots]) if self.reversible else slots
-        self.n_moves = len(self.move_slots)
-        self._values = np.arange(self.n_moves) - self.move_slots.searchsorted(self.move_slots)
+        self.n_moves = sum(n if self.reversible else 1 for n in self.sizes.tolist() if n > 1)
         self._listed: dict[int, list[tuple[Ints, Position]]] = {}
-        self._members, self._counted = cache(self._members_of), cache(self._count)
+
+    # A complete list needs none of these, and a file may hold very many polytopes.
+    @cached_property
+    def move_slots(self) -> Ints:
+        """The slot that each move sets."""
+        slots = np.flatnonzero(self.sizes > 1)
+        return slots.repeat(self.sizes[slots]) if self.reversible else slots
+
+    @cached_property
+    def _values(self) -> Ints:
+        return np.arange(self.n_moves) - self.move_slots.searchsorted(self.move_slots)
+
+    @cached_property
+    def _members(self) -> Callable[..., Ints]:
+        return cache(self._members_of)
+
+    @cached_property
+    def _counted(self) -> Callable[..., int | None]:
+        return cache(self._count)
 
     def dim(self, states: np.ndarray) -> Ints:
         """The dimension that each state aims at, and has if its points are independent."""
@@ -67,6 +82,8 @@ class SubspaceSpace(cyquest.Space):
 
     def chosen(self, states: np.ndarray) -> Ints:
         """Each state's spanning points, as indices into the generators, with -1 for idle slots."""
+        if len(self.dims) == 1:
+            return states[..., 1:].astype(np.int64, order="C")
         active = np.arange(self.dims[-1]) < self.dim(states)[..., None]
         return np.where(active, states[..., 1:], np.int64(-1))
 
@@ -117,7 +134,7 @@ class SubspaceSpace(cyquest.Space):
         states = np.empty((len(bases), len(self.sizes)), np.int32)
         states[:, 0] = dim - self.dims[0]
         # Repeating the last point keeps the span and fills the slots.
-        states[:, 1:] = bases[:, np.arange(self.dims[-1]).clip(max=bases.shape[1] - 1)]
+        states[:, 1:], states[:, 1 : 1 + bases.shape[1]] = bases[:, -1:], bases
         return states
 
     def has_image(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any) -> np.ndarray:

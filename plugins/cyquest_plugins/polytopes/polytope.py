@@ -65,6 +65,7 @@ class Polytope:
         self.points: Ints = self.all_points[:count]
         self.reduced_points: Ints = self._all_reduced[:count]
         self.incidence: NDArray[np.bool_] = _frozen(incidence[order[:count]])
+        self._bit_sets: dict[int, set[int]] = {}
 
     def __repr__(self) -> str:
         return f"Polytope({self.vertices.tolist()})"
@@ -87,12 +88,18 @@ class Polytope:
 
     def faces(self, dim: int) -> tuple[Ints, ...]:
         """The faces of one dimension, each as rising indices into `points`, in CYTools' order."""
-        facets = lattice.bit_sets(self.incidence.T)
-        faces = set(facets)
-        for _ in range(self.dim - 1 - dim):
-            faces = lattice.subfaces(faces, facets)
+        faces = self._face_bit_sets(dim)
         members = ([k for k in range(face.bit_length()) if face >> k & 1] for face in faces)
         return tuple(_frozen(np.array(face, dtype=np.int64)) for face in sorted(members))
+
+    def _face_bit_sets(self, dim: int) -> set[int]:
+        if dim not in self._bit_sets:
+            facets = lattice.bit_sets(self.incidence.T)
+            faces = set(facets)
+            for _ in range(self.dim - 1 - dim):
+                faces = lattice.subfaces(faces, facets)
+            self._bit_sets[dim] = faces
+        return self._bit_sets[dim]
 
     @cached_property
     def two_faces(self) -> tuple[Ints, ...]:
@@ -198,7 +205,7 @@ class Polytope:
 
     def describe(self) -> dict[str, Any]:
         """What the polytope is, as plain JSON."""
-        sizes = Counter(sorted(map(len, self.two_faces)))
+        sizes = Counter(sorted(map(int.bit_count, self._face_bit_sets(2))))
         return {
             "name": self.name,
             "dimension": self.dim,
@@ -208,7 +215,7 @@ class Polytope:
             "points": len(self.points),
             "points_interior_to_facets": len(self.all_points) - len(self.points),
             "facets": len(self.normals),
-            "two_faces": len(self.two_faces),
+            "two_faces": sizes.total(),
             "two_faces_by_points": {str(size): count for size, count in sizes.items()},
         }
 
@@ -231,5 +238,6 @@ def _toric_rank(incidence: NDArray[np.bool_], dim: int) -> int:
 
 def _picard_rank(incidence: NDArray[np.bool_], normals: Ints) -> int:
     """Batyrev's formula: a divisor inside a face of codimension 2 splits along the dual edge."""
-    pieces = _edge_lengths(incidence[incidence.sum(axis=1) == 2], normals)
-    return _toric_rank(incidence, normals.shape[1]) + int(pieces.sum()) - len(pieces)
+    n_facets = incidence.sum(axis=1)
+    pieces = _edge_lengths(inside, normals).sum() if len(inside := incidence[n_facets == 2]) else 0
+    return int(np.count_nonzero(n_facets > 2) + pieces) - normals.shape[1]
