@@ -71,12 +71,6 @@ def one_divisor(state) -> float:
     return state["divisor_volumes"][-1]
 
 
-@cyquest.objective
-def mean_divisor(state) -> float:
-    """The mean of the divisors' log volumes."""
-    return _logs(state).mean()
-
-
 @cyquest.constraint
 def few_tiny_divisors(state) -> float:
     """At most one divisor in fifty has a volume below 3."""
@@ -97,6 +91,12 @@ def actions(state) -> np.ndarray:
 def widest_gap(state) -> float:
     """log10 of the largest ratio between one instanton action and the next."""
     return np.diff(np.log10(state["actions"].clip(1e-9))).max()
+
+
+@cyquest.objective
+def mean_divisor(state) -> float:
+    """The mean of the divisors' log volumes."""
+    return _logs(state).mean()
 
 
 @cyquest.objective
@@ -159,8 +159,11 @@ TUNED = {
 
 UNSEEN = {
     **{name: _own(name) for name in ("widest_gap", "odd_triangles", "sparse_kappa", "worldsheet")},
-    "target": _own("mean_divisor") + " terms.mean_divisor.target=4",
+    "target": "search=axions terms.decay_constant.target=12",
     "two objectives": _own("even_divisors", "mean_divisor") + " terms.mean_divisor.weight=0.3",
+    "window": _own("median_gap", "mean_divisor")
+    + " terms.mean_divisor.weight=0 terms.mean_divisor.max=2.2",
+    "QCD divisor": "search=axions +spaces=qcd terms.decay_constant.axion=qcd",
 }
 BUNDLES = {name: f"search=bundles +terms={name}" for name in ("large_charges", "uneven_indices")}
 CASES = TUNED | UNSEEN | BUNDLES
