@@ -55,27 +55,38 @@ def of_moves(batch: Batch, mask: np.ndarray, changes: list[np.ndarray]) -> np.nd
     return batch.problem.spaces[SPACE].of_flips(batch, mask, np.concatenate(changes))
 
 
+def logs_of_moves(batch: Batch, mask: np.ndarray, ratios: list[np.ndarray]) -> np.ndarray:
+    """The same for the changes of log10, from each class's ratios (entries, flips)."""
+    changes = np.log10(np.concatenate(ratios, axis=1)).T
+    return batch.problem.spaces[SPACE].of_flips(batch, mask, changes)
+
+
+def sizes_of(volumes: Volumes, heights: np.ndarray) -> np.ndarray:
+    """(states, 3): the threefold's volume, c2.J, and the norm of the heights."""
+    return np.array([volumes.total, volumes.pairs.sum(1), np.sqrt((heights**2).sum(1))]).T.copy()
+
+
 def estimates_at_tips(
-    batch: Batch, solver: TipSolver, triples: np.ndarray, volumes: Volumes
+    batch: Batch, solver: TipSolver, triples: np.ndarray, tips: np.ndarray, volumes: Volumes
 ) -> np.ndarray:
-    """The `Estimates` of each class, given its triple intersections and its tip's volumes."""
+    """The `Estimates` of each class, given its triple intersections, tip and volumes there."""
     flips, lanes, estimates = list(flips_of(batch)), batch.lanes, np.empty(len(batch), object)
-    own_triangles, own_circuits = batch[triangles], batch[circuits]
+    own_triangles, own_circuits, sizes = batch[triangles], batch[circuits], sizes_of(volumes, tips)
 
     def estimate(rows: np.ndarray) -> None:
         for row in rows.tolist():
-            one = slice(row, row + 1)
-            # The lane is at this tip already, unless it has solved another class since.
-            solver.solve(own_triangles[one], own_circuits[one], lanes[one])
             *active, heights = solver.active_set(lanes[row])
+            if not np.array_equal(heights, tips[row]):  # the lane has solved another class since
+                solver.solve(*(array[[row]] for array in (own_triangles, own_circuits, lanes)))
+                *active, heights = solver.active_set(lanes[row])
             edges, *flops = flips[row]
             shifts, doubts = sensitivity.shift_tip(
                 *active, heights, own_circuits[row], edges, KNOBS["exchanges"]
             )
-            logs = sensitivity.divisor_changes(
-                triples[row], heights, volumes.divisors[row], volumes.total[row], shifts, *flops
+            ratios = sensitivity.divisor_ratios(
+                triples[row], heights, volumes.divisors[row], sizes[row], shifts, *flops
             )
-            estimates[row] = Estimates(flips[row], shifts, doubts, *logs)
+            estimates[row] = Estimates(flips[row], shifts, doubts, *ratios)
 
     batch.problem.in_threads(estimate, lanes % solver.n_lanes)
     return estimates

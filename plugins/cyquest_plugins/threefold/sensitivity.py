@@ -25,6 +25,8 @@ EXCHANGES = 4
 # The log of how far the worst wall stays broken, and whether one could not be mended.
 DOUBTS = ("broken", "blocked")
 _PINNED = 1e200
+# A wall that is broken by less than this, over its norm, is not worth an exchange.
+_TOLERANCE = 0.03
 # No estimate takes a volume below this share of what it is.
 _LEAST_SHARE = 0.03
 
@@ -67,7 +69,7 @@ def _respond(walls: np.ndarray, direction: np.ndarray, values: np.ndarray) -> No
 
 @vectorised
 def _most_broken(excess: np.ndarray, weights: np.ndarray) -> tuple[int, float]:
-    worst, least = -1, -1e-5
+    worst, least = -1, -_TOLERANCE
     for w in range(len(weights)):
         if excess[w] * weights[w] < least:
             worst, least = w, excess[w] * weights[w]
@@ -245,9 +247,9 @@ def shift_tip(
 
 
 @vectorised
-def _log_ratio(old: float, change: float, least: float) -> float:
-    """log10 of a volume's growth. A poor estimate must not take it below what any class has."""
-    return np.log10(np.float32(max(1 + change / old, _LEAST_SHARE, min(least / old, 1.0))))
+def _ratio(old: float, change: float, least: float) -> float:
+    """A volume's growth. A poor estimate must not take it below what any class has."""
+    return max(old + change, _LEAST_SHARE * old, min(least, old)) / old
 
 
 @vectorised
@@ -261,44 +263,54 @@ def _add_product(
 
 
 @allocating
-def divisor_changes(
+def divisor_ratios(
     triples: np.ndarray,
     heights: np.ndarray,
     volumes: np.ndarray,
-    total: float,
+    sizes: np.ndarray,
     shifts: np.ndarray,
     circuits: np.ndarray,
     lengths: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The changes (flips, entries) of log10 of the divisors' `volumes`, and of the sizes.
+    """By what factors (entries, flips) the divisors' `volumes` grow, and the `sizes`.
 
-    The sizes are the threefold's volume and the norm of the heights. `circuits` and `lengths` have
-    a row for each flip. The flopped curves end up with volume 1, so J.C = -1.
+    The sizes are the threefold's volume, c2.J and the norm of the heights. `circuits` and `lengths`
+    have a row for each flip. The flopped curves end up with volume 1, so J.C = -1.
     """
     n_points, n_flips = shifts.shape
-    changes = np.zeros((n_points, n_flips))
+    changes, chern = np.zeros((n_points, n_flips)), np.zeros(n_points)
     for row in range(len(triples)):
-        a, b, c = triples[row, 0], triples[row, 1], triples[row, 2]
-        share = triples[row, 3] * (1 / 6 if a == c else 0.5 if a == b else 1.0)
-        if share:
-            _add_product(changes[a], share, heights, shifts, b, c)
-            _add_product(changes[b], share, heights, shifts, a, c)
-            _add_product(changes[c], share, heights, shifts, a, b)
-    square = dot(heights, heights)
-    divisors = np.empty((n_flips, n_points - 1), np.float32)
-    sizes = np.empty((n_flips, 2), np.float32)
+        a, b, c, number = triples[row, 0], triples[row, 1], triples[row, 2], triples[row, 3]
+        if number and a == c:
+            _add_product(changes[a], number / 2, heights, shifts, a, a)
+        elif number and a == b:
+            _add_product(changes[a], number / 1, heights, shifts, a, c)
+            _add_product(changes[c], number / 2, heights, shifts, a, a)
+            chern[a] += number
+        elif number:
+            for _ in range(3):
+                _add_product(changes[a], number / 1, heights, shifts, b, c)
+                chern[a] += number
+                a, b, c = b, c, a
+    growths = np.zeros((3, n_flips))  # of 3 V = h.tau, of c2.J, and of the squared norm
     for flip in range(n_flips):
+        growths[1, flip] = -2 * lengths[flip]
         for i in range(4):
             changes[circuits[flip, 0, i], flip] -= lengths[flip] * circuits[flip, 1, i] / 2
-        growth = stretch = 0.0
-        for a in range(1, n_points):
-            old, change, shift = volumes[a], changes[a, flip], shifts[a, flip]
-            divisors[flip, a - 1] = _log_ratio(old, change, 0.5)
-            growth += heights[a] * change + shift * (old + change)
-            stretch += shift * (2 * heights[a] + shift)
-        sizes[flip, 0] = _log_ratio(total, growth / 3, 0.0)
-        sizes[flip, 1] = _log_ratio(square, stretch, 0.0) / 2
-    return divisors, sizes
+    divisors = np.empty((n_points - 1, n_flips), np.float32)
+    for a in range(1, n_points):
+        for flip in range(n_flips):
+            change, shift = changes[a, flip], shifts[a, flip]
+            divisors[a - 1, flip] = _ratio(volumes[a], change, 0.5)
+            growths[0, flip] += heights[a] * change + shift * (volumes[a] + change)
+            growths[1, flip] += chern[a] * shift
+            growths[2, flip] += shift * (2 * heights[a] + shift)
+    ratios = np.empty((3, n_flips), np.float32)
+    for flip in range(n_flips):
+        ratios[0, flip] = _ratio(sizes[0], growths[0, flip] / 3, 0.0)
+        ratios[1, flip] = _ratio(sizes[1], growths[1, flip], 0.0)
+        ratios[2, flip] = np.sqrt(_ratio(sizes[2] ** 2, growths[2, flip], 0.0))
+    return divisors, ratios
 
 
 @allocating
@@ -311,7 +323,7 @@ def _curve_numbers(curves: np.ndarray, n_points: int) -> np.ndarray:
 
 
 @allocating
-def curve_changes(
+def curve_ratios(
     triples: np.ndarray,
     curves: np.ndarray,
     volumes: np.ndarray,
@@ -319,7 +331,7 @@ def curve_changes(
     circuits: np.ndarray,
     lengths: np.ndarray,
 ) -> np.ndarray:
-    """The changes (flips, curves) of log10 of the `volumes`. A new curve takes the old place."""
+    """By what factors (curves, flips) the `volumes` grow. A new curve takes the old one's place."""
     n_points, n_flips = shifts.shape
     numbers = _curve_numbers(curves, n_points)
     changes = np.zeros((len(curves), n_flips))
@@ -329,7 +341,6 @@ def curve_changes(
         for _ in range(0 if a == c else 1 if a == b else 3):
             add_to(changes[numbers[b, c]], float(triples[row, 3]), shifts[a])
             a, b, c = b, c, a
-    logs = np.empty((n_flips, len(curves)), np.float32)
     for flip in range(n_flips):
         corners = circuits[flip, 0]
         for end in range(2):
@@ -337,9 +348,11 @@ def curve_changes(
                 changes[numbers[corners[end], corners[apex]], flip] -= lengths[flip]
         flopped = numbers[corners[0], corners[1]]
         changes[flopped, flip] = lengths[flip] - volumes[flopped]
-        for curve in range(len(curves)):
-            logs[flip, curve] = _log_ratio(volumes[curve], changes[curve, flip], 1.0)
-    return logs
+    ratios = np.empty(changes.shape, np.float32)
+    for curve in range(len(curves)):
+        for flip in range(n_flips):
+            ratios[curve, flip] = _ratio(volumes[curve], changes[curve, flip], 1.0)
+    return ratios
 
 
 @allocating

@@ -15,34 +15,33 @@ from .quantities import component_points, threefold, triple_intersections
 @cyquest.quantity(reads=triangles, requires=regularity, batched=True)
 def _flip_estimates(batch: Batch) -> np.ndarray:
     """They are made at the tip. At another Kähler point they are a rougher guide."""
-    volumes = batch[kahler_volumes]
-    if not np.array_equal(batch[kahler_form], batch[tip_heights]):
-        volumes = batch[threefold].volumes(batch[triangles], batch[tip_heights], batch.in_threads)
+    volumes, tips = batch[kahler_volumes], batch[tip_heights]
+    if not np.array_equal(batch[kahler_form], tips):
+        volumes = batch[threefold].volumes(batch[triangles], tips, batch.in_threads)
     solver = batch.workspace(tip_solver)
-    return responses.estimates_at_tips(batch, solver, batch[triple_intersections], volumes)
+    return responses.estimates_at_tips(batch, solver, batch[triple_intersections], tips, volumes)
 
 
 def _sizes(batch: Batch) -> np.ndarray:
-    norms = np.linalg.norm(batch[kahler_form], axis=1)
-    return np.log10(np.column_stack([batch[kahler_volumes].total, norms]))
+    return np.log10(responses.sizes_of(batch[kahler_volumes], batch[kahler_form]))
 
 
 def _size_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
-    return responses.of_moves(batch, mask, [own.sizes for own in batch[_flip_estimates]])
+    return responses.logs_of_moves(batch, mask, [own.sizes for own in batch[_flip_estimates]])
 
 
 def _divisor_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
-    return responses.of_moves(batch, mask, [own.divisors for own in batch[_flip_estimates]])
+    return responses.logs_of_moves(batch, mask, [own.divisors for own in batch[_flip_estimates]])
 
 
 def _curve_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
     volumes = batch[kahler_volumes]
     states = batch[triple_intersections], volumes.curves, volumes.pairs, batch[_flip_estimates]
-    changes = [
-        sensitivity.curve_changes(*arrays, own.shifts, own.flips.circuits, own.flips.lengths)
+    ratios = [
+        sensitivity.curve_ratios(*arrays, own.shifts, own.flips.circuits, own.flips.lengths)
         for *arrays, own in zip(*states, strict=True)
     ]
-    return responses.of_moves(batch, mask, changes)
+    return responses.logs_of_moves(batch, mask, ratios)
 
 
 def _doubts(batch: Batch) -> np.ndarray:

@@ -38,7 +38,6 @@ class Positions(NamedTuple):
     solved: np.ndarray
     """1 or 0, which is also the column of `levels` and `scales` that gains are taken from."""
     scales: np.ndarray
-    episodes: np.ndarray
 
     def select(self, lanes: Any) -> "Positions":
         return Positions(*(array[lanes] for array in self))
@@ -138,8 +137,7 @@ class Appraiser:
         chances = np.minimum(np.maximum(chances, 0.02 * parts), 1)
         doubts[known], chances[known] = 0, solved[known]
         opened = np.ones(len(keys), bool)
-        returning = seen.episodes[numbers] == at.episodes[owners[known]]
-        opened[known] = ~returning & (solved[known] >= parts[known])
+        opened[known] = ~seen.visited[numbers] & (solved[known] >= parts[known])
         fields = moves, opened, states, keys, gains, doubts, chances, bonuses[mask]
         return Candidates(*fields, evidence.hints, features), after, blocks
 

@@ -70,6 +70,7 @@ class Climb:
         self._made = np.zeros((n, space.n_moves), np.float32)
         self._luck = np.full(PLACES, 0.3)
         self._width = self._steps = 0
+        self._scored = search.progress.evaluations
         self._appraiser = self._new_appraiser()
         self._appraiser.restore(self._saved)
         self._candidates = self._appraiser.blank(n)
@@ -111,7 +112,7 @@ class Climb:
         self._rescale((single & valid).nonzero()[0], levels)
         gains = at.gains(lanes, levels, solved)
         margins = gains + self._candidates.bonuses[lanes, choices] - self._bars
-        valid &= seen.episodes[numbers] != at.episodes[:n]
+        valid &= ~seen.visited[numbers]
         taken = moving & valid & (margins >= 0)
         rewards = taken * rewards_of(margins)
         lost = ~(moving | solved) & np.isnan(signals).any(1) & (self._redraws[:n] < _REDRAWS)
@@ -150,7 +151,7 @@ class Climb:
             self._made[made, candidates.moves[made, choices[made]]] += 1
             for held, reached in zip(at, (states, marks, signals, levels, solved), strict=False):
                 held[rows] = reached[rows]
-            seen.episodes[numbers[rows]], self._tries[rows] = at.episodes[rows], 0
+            seen.visited[numbers[rows]], self._tries[rows] = True, 0
             self._expand(batch.subset(rows), rows_in(entries, arrived[wanted]), rows)
         (moved,) = moving.nonzero()
         chosen = self.offered.at(moved, places[moved])
@@ -169,7 +170,6 @@ class Climb:
             np.zeros((n, 2)),
             np.zeros(n, np.int64),
             np.tile(self._saved.get("scales", np.ones(2)), (n, 1)),
-            np.zeros(n, np.int64),
         )
 
     def _new_appraiser(self) -> Appraiser:
@@ -194,9 +194,12 @@ class Climb:
             states[rows] = self._landscape.variation.mutate_block(self._at.states[rows])
         if len(rows := (choices == CROSS).nonzero()[0]):
             states[rows] = self._restarts.cross(self._at.states[rows])
+            # Among lanes that have grown alike a cross is often nothing new.
+            if len(rows := rows[self._seen.find(marks_of(states[rows])) >= 0]):
+                states[rows] = self._landscape.variation.mutate_block(states[rows])
         for lane in (choices < 0).nonzero()[0].tolist():
             self.finished += 1
-            self._at.episodes[lane], self._peaks[lane] = self.finished, -np.inf
+            self._peaks[lane] = -np.inf
             self._candidates.open[lane] = False
             states[lane] = self._restarts.start(lane)
         return states
@@ -225,6 +228,7 @@ class Climb:
                 luck[kind] += (reward - luck[kind]) * _LUCK_RATE
         # A kind of move that has fallen out of use slowly gets another chance.
         luck[:MOVES], luck[CROSS:] = luck[0], luck[CROSS:] + _LUCK_RETURN
+        self._scored += n
         self._tries[:n] += 1
         self._idle[:n] += np.where(new, 1, K["known"])
         self._idle[:n] *= ranks <= self._peaks[:n]
@@ -247,7 +251,7 @@ class Climb:
     def _offer(self) -> None:
         # Few lanes waste fewer evaluations, and many waste less time, so they grow in number.
         grown = max(
-            K["minlanes"], int(self._search.progress.evaluations ** K["power"] / K["lanes"])
+            K["minlanes"], int(self._scored / K["lanes"])
         )
         self._width = n = self._most if self._options.n_envs else min(grown, self._most)
         rng, solved = self._search.rng, self._at.solved[:n]

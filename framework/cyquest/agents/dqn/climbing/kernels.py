@@ -63,15 +63,18 @@ def count_changes(
 
     The sum of g(entry) then changes by this row times the slopes of g in the cells.
     """
-    crossings = np.zeros((len(changes), n), np.float32)
+    crossings, scale, top = np.zeros((len(changes), n), np.float32), 1 / step, n - 1e-6
     for row in range(len(changes)):
         own, out = values[owners[row]], crossings[row]
         for i in range(len(own)):
             change = changes[row, i]
             if change:
-                start = min(max((own[i] - low) / step, 0.0), n - 1e-6)
-                end = min(max((own[i] + change - low) / step, 0.0), n - 1e-6)
-                first, last = int(start), int(end)
+                start = min(max((own[i] - low) * scale, 0.0), top)
+                end = min(max((own[i] + change - low) * scale, 0.0), top)
+                first, last = np.uint32(start), np.uint32(end)
+                if first == last:
+                    out[first] += end - start
+                    continue
                 out[first] -= start - first
                 out[last] += end - last
                 for cell in range(first, last):

@@ -1,11 +1,11 @@
 # ruff: noqa: C408
 K = dict(
-    kappa=0.6,
-    heat=0.12,
-    drift=0.04,
-    patience=1.0,
+    kappa=0.4,
+    heat=0.07,
+    drift=0.06,
+    patience=0.6,
     minpat=8,
-    lanes=12.0,
+    lanes=400,
     power=0.5,
     minlanes=2,
     rho=0.2,
@@ -20,6 +20,6 @@ K = dict(
     kick=1.0,
     mix=0.5,
     sq=1e-4,
-    tabu=0.0,
+    tabu=0.15,
     fade=0.9,
 )

@@ -25,7 +25,7 @@ def saved_values(
     appraiser.restore(saved)
     own, solved = signals.of(batch, evaluation.scores), evaluation.solved.astype(np.int64)
     scales = np.tile(saved["scales"], (n, 1))
-    at = Positions(states, marks_of(states), own, signals.levels(own), solved, scales, solved)
+    at = Positions(states, marks_of(states), own, signals.levels(own), solved, scales)
     mask = problem.space.mask(states)
     values = np.full(mask.shape, -np.inf, np.float32)
     if mask.any():
