@@ -23,6 +23,7 @@ class Restarts:
         self._solved = np.zeros(n, bool)
         self._barren = np.zeros(n, np.int64)
         self.heats = np.zeros(n)
+        self._scored = self._improved = 0
         self._resumed = list(saved.get("anchors", [saved["leader"]] if "leader" in saved else []))
 
     def checkpoint(self) -> dict[str, Any]:
@@ -31,6 +32,9 @@ class Restarts:
 
     def note(self, states: np.ndarray, ranks: np.ndarray, solved: np.ndarray) -> None:
         """The first lanes have scored these states."""
+        self._scored += len(ranks)
+        if ranks.max() > self._ranks.max():
+            self._improved = self._scored
         if len(rows := (ranks >= self._ranks[: len(ranks)]).nonzero()[0]):
             self._barren[rows] *= ranks[rows] == self._ranks[rows]
             self._anchors[rows], self._ranks[rows] = states[rows], ranks[rows]
@@ -52,13 +56,16 @@ class Restarts:
         self._barren[lane] += 1
         if self._resumed:
             return self._resumed.pop(0)
-        unborn = self._ranks[lane] == -np.inf
-        if unborn and self._solved[leader] and rng.random() < K["lead"]:
+        stale = K["stale"] * (1 - self._improved / max(self._scored, 1))
+        if self._solved[lane] and self._barren[lane] <= K["fresh"] * stale:
+            return self._kicked(self._anchors[[lane]])
+        if self._solved[leader] and (lane == leader or rng.random() > stale):
             return self._kicked(self._anchors[[leader]])
-        if not self._solved[lane] or (self._barren[lane] > K["fresh"] and lane != leader):
-            self._ranks[lane], self._solved[lane], self._barren[lane] = -np.inf, False, 0
-            return landscape.starts(1)[0]
-        return self._kicked(self._anchors[[leader if rng.random() < K["mix"] else lane]])
+        self._ranks[lane], self._solved[lane], self._barren[lane] = -np.inf, False, 0
+        state = landscape.starts(1)
+        if self._solved[leader] and rng.random() < K["warm"]:
+            state = landscape.variation.cross(state, self._anchors[[leader]], 0.6)
+        return state[0]
 
     def _kicked(self, anchor: np.ndarray) -> np.ndarray:
         rng = self._rng
