@@ -22,7 +22,7 @@ import numpy as np
 
 os.environ["CYQUEST_PLUGINS"] = str(Path(__file__).with_name("user_terms.py"))
 
-import cyquest.agents.dqn.model  # noqa: F401
+import cyquest.agents.dqn.model
 from common import print_header, print_row
 from cyquest_plugins.polytopes import Polytope, named
 from searching import run
@@ -79,11 +79,20 @@ def rich(h11: int, number: int) -> Polytope:
 
 
 def curves(case: Case, agent: str, evaluations: int | None, seeds: int = 0) -> list[np.ndarray]:
-    """For each seed, rows of (evaluations, seconds, best fitness). The last row is the run's end."""
+    """For each seed, rows of (evaluations, seconds, best fitness); the last is at the end."""
     budget = f"budget.evaluations={evaluations}" if evaluations else "budget.seconds=1e6"
     overrides = f"{CASES[case.name]} agent={agent} {budget}"
     seconds = np.inf if evaluations else SECONDS
     return [_curve(case, overrides, seed, seconds) for seed in range(seeds or ARGUMENTS.seeds)]
+
+
+def counted(case: Case, agent: str) -> list[np.ndarray]:
+    """Runs of at least `EVALUATIONS`. dqn ignores its budget, so a longer run begins the same."""
+    if agent == "dqn" and case in TIMED:
+        runs = curves(case, agent, None)
+        if min(curve[-1, 0] for curve in runs) >= EVALUATIONS:
+            return runs
+    return curves(case, agent, EVALUATIONS)
 
 
 def _curve(case: Case, overrides: str, seed: int, seconds: float) -> np.ndarray:
@@ -136,10 +145,10 @@ def compare(title: str, cases: list[Case], result: Callable[[Case, str], float])
 
 
 def by_evaluations(cases: list[Case], budget: int, full_run: bool) -> None:
-    # dqn does not look at its budget, so the first half of a run is a run of half the length.
     def result(case: Case, agent: str) -> float:
         limit = budget // 2 if agent == "dqn" else budget
-        return median(curves(case, agent, budget if full_run else limit), lambda n, _: n <= limit)
+        runs = counted(case, agent) if full_run else curves(case, agent, limit)
+        return median(runs, lambda n, _: n <= limit)
 
     compare(f"Best fitness in {budget:,} evaluations; dqn gets half as many.", cases, result)
 
@@ -153,7 +162,7 @@ def by_seconds() -> None:
 
 def costly() -> None:
     def result(case: Case, agent: str) -> float:
-        runs = curves(case, agent, EVALUATIONS)
+        runs = counted(case, agent)
         return median(runs, lambda n, seconds: seconds + COST * n <= COSTLY_SECONDS)
 
     title = f"Best fitness in {COSTLY_SECONDS} s, with {COST} s charged for each evaluation."
@@ -174,9 +183,9 @@ def learning() -> None:
     print(f"\nBest fitness of dqn's variants in {EVALUATIONS // 2:,} evaluations.\n")
     print_header("case", "hand rule", "dqn")
     wins = np.zeros(3, int)
-    for case in COUNTED:
+    for case in TIMED:
         rule = curves(case, f"dqn {HAND_RULE}", EVALUATIONS // 2)
-        both = rule, curves(case, "dqn", EVALUATIONS)
+        both = rule, counted(case, "dqn")
         by_rule, ours = (median(runs, lambda n, _: n <= EVALUATIONS // 2) for runs in both)
         wins[int(np.sign(round(ours - by_rule, 6))) + 1] += 1
         print_row([case.name, f"{by_rule:.5g}", f"{ours:.5g}"])

@@ -32,14 +32,14 @@ class MoveInputs(gymnasium.ObservationWrapper):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         problem = env.search.problem
-        columns, n_moves = columns_of(problem, context=False), problem.space.n_moves
-        self._inputs = Inputs(problem, columns, 1)
+        columns, n_moves = columns_of(problem), problem.space.n_moves
+        self._inputs = Inputs(problem, columns)
         rows = spaces.Box(-10, 10, (n_moves, len(columns)))
         self.observation_space = spaces.Dict(rows=rows, mask=spaces.MultiBinary(n_moves))
 
     def observation(self, _: Any) -> dict[str, np.ndarray]:
         episodes = self.env.episodes
-        rows = self._inputs.rows(episodes.batch, episodes.scores, episodes.mask, 1.0)
+        rows = self._inputs.rows(episodes.batch, episodes.scores, 1.0)
         return {"rows": rows[0], "mask": episodes.mask[0].astype(np.int8)}
 
 
@@ -97,6 +97,6 @@ if __name__ == "__main__":
     ]:
         overrides = f"search={search} agent={agent} {SCRATCH}"
         if agent == "dqn":
-            overrides += " agent.state_layers=[] agent.context=false"
+            overrides += " agent.state_layers=[]"
         ours, theirs = our_rate(overrides, polytope), stock_rate(overrides, polytope)
         print_row([search, name, agent, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}×"])

@@ -78,6 +78,12 @@ def few_tiny_divisors(state) -> float:
     return 1 / (1 + max(0, (volumes < 3).sum() - len(volumes) // 50))
 
 
+@cyquest.objective(reads="bundle")
+def charge_spread(state) -> float:
+    """The spread of the sizes of a bundle's charges."""
+    return np.abs(state["charges"]).std()
+
+
 # The terms from here on had no part in training or tuning the agent.
 
 

@@ -32,15 +32,24 @@ def genetic(
         crossover: The share of children that have two parents.
         stall: An island restarts after this many children in vain for each allowed move.
     """
-    landscape, rng = Landscape(search), search.rng
-    size = population or (2 * landscape.width() if landscape.optimising else 24)
+    landscape = Landscape(search)
     if crossover is None:
         crossover = 0.8 if landscape.optimising else 0.25
+    while True:
+        _evolve(landscape, n_envs, population, crossover, stall)
+
+
+def _evolve(
+    landscape: Landscape, n_envs: int | None, population: int | None, crossover: float, stall: float
+) -> None:
+    """Until the batches should be twice as wide. The next populations start from the best state."""
+    rng, width = landscape.rng, landscape.width()
+    size = population or (2 * width if landscape.optimising else 24)
     brood = max(size // 2, 4)
     n = n_envs or (1 if landscape.optimising else landscape.lanes(brood))
     populations = Populations(landscape, n, size + brood, stall)
     lanes = np.arange(n)
-    while True:
+    while population or not landscape.optimising or landscape.width() < 2 * width:
         populations.restart(size + brood)
         # Each parent is the better of two.
         places = rng.integers(size, size=(2, n, brood, 2)).min(3)

@@ -50,7 +50,10 @@ def stack_of(batch: Batch) -> Stack:
     return batch.workspace(Stacker).stack(geometries_of(batch))
 
 
-@cyquest.quantity(batched=True, reads=SPACE, verify=verify.charges)
+_CHARGES = cyquest.Response(lambda batch: batch[charges].reshape(len(batch), -1), grid=(-8, 8, 1))
+
+
+@cyquest.quantity(batched=True, reads=SPACE, responses=[_CHARGES], verify=verify.charges)
 def charges(batch: Batch) -> np.ndarray:
     """The bundle's charges, one row for each summand."""
     return batch.problem.spaces[SPACE].charges(batch[SPACE])
@@ -114,7 +117,10 @@ def pair_indices(batch: Batch) -> np.ndarray:
     return kernels.indices(batch[charges], batch[summand_squares], stack_of(batch))
 
 
-@cyquest.quantity(batched=True, reads=ON_THREEFOLD, verify=verify.indices)
+_INDICES = cyquest.Response(lambda batch: batch[indices], grid=(-60, 60, 2))
+
+
+@cyquest.quantity(batched=True, reads=ON_THREEFOLD, responses=[_INDICES], verify=verify.indices)
 def indices(batch: Batch) -> np.ndarray:
     """The index of each summand."""
     return batch[pair_indices].diagonal(axis1=1, axis2=2).copy()

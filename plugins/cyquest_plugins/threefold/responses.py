@@ -16,7 +16,7 @@ from .intersections import Volumes
 from .solver import TipSolver
 
 SPACE = "triangulation"
-KNOBS = {"exchanges": 12}
+KNOBS = {"exchanges": 20}
 
 
 class Flips(NamedTuple):

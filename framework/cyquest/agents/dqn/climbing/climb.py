@@ -35,7 +35,7 @@ from cyquest.search.search import Search
 
 _MOST_LANES, _MOST_SLOTS = 32, 1 << 24
 # A start that leaves a term undefined is drawn again this often, before it is repaired.
-_REDRAWS = 4
+_REDRAWS = 6
 _SCALE_MEMORY, _LUCK_RATE, _LUCK_RETURN = 24, 0.04, 2e-4
 
 
@@ -201,7 +201,7 @@ class Climb:
             self.finished += 1
             self._peaks[lane] = -np.inf
             self._candidates.open[lane] = False
-            states[lane] = self._restarts.start(lane)
+            states[lane] = self._restarts.start(lane, int(self._redraws[lane]))
         return states
 
     def _rescale(self, lanes: np.ndarray, levels: np.ndarray) -> None:
@@ -250,9 +250,7 @@ class Climb:
 
     def _offer(self) -> None:
         # Few lanes waste fewer evaluations, and many waste less time, so they grow in number.
-        grown = max(
-            K["minlanes"], int(self._scored / K["lanes"])
-        )
+        grown = max(K["minlanes"], int(self._scored / K["lanes"]))
         self._width = n = self._most if self._options.n_envs else min(grown, self._most)
         rng, solved = self._search.rng, self._at.solved[:n]
         own = Candidates(*(array[:n] for array in self._candidates))
