@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import re
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cyquest
+from cyquest.execution import tables
 from cyquest.results import solutions as reading
 from cyquest.results.report import values
 from cyquest.results.text import nested_lists
@@ -61,16 +61,19 @@ def test_rows_that_need_finishing_keep_their_places(add, cli):
     assert {(s["digits"][-1], s["last"]) for s in exported} == {*enumerate([0, 11, 2, 13, 4])}
 
 
-def test_a_limit_reads_only_what_it_needs(add, cli, monkeypatch):
-    add(quantities={"wide": cyquest.quantity(batched=True)(lambda b: np.ones((len(b), 20_000)))})
-    path = cyquest.run(LIST, "record=[wide]").path
-    cli("export", path, "--limit", 1)
-    tracemalloc.start()
-    line = cli("export", path, "--limit", 1).out
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert len(json.loads(line)["wide"]) == 20_000
-    assert peak < 8 * 20_000 * 20  # of 68 rows
+def test_a_limit_reads_only_the_parts_that_it_needs(toy, cli, monkeypatch):
+    path = cyquest.run(LIST, "budget.solutions=9").path
+    cyquest.resume(path, "budget.solutions=20")
+    read, whole = tables.read_table, []
+
+    def counted(part, *names):
+        if part.parent.name == "solutions" and not names:
+            whole.append(part.name)
+        return read(part, *names)
+
+    monkeypatch.setattr(tables, "read_table", counted)
+    assert len(cli("export", path, "--limit", 9).out.splitlines()) == 9
+    assert whole == ["part-000000.parquet"]
 
 
 @pytest.mark.parametrize("reads", ["digits", ()])
