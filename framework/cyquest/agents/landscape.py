@@ -75,11 +75,14 @@ class Landscape:
         planned = self.search.budget.evaluations or 4 * self.search.progress.evaluations
         return int(np.clip(planned**0.5 / 8, 4, 32))
 
+    @property
+    def seeding(self) -> bool:
+        """Whether the next starts are the spaces' seeds, as random ones left a term undefined."""
+        return self._undefined_starts >= _PATIENCE and not self.search.starts.given
+
     def starts(self, n: int) -> np.ndarray:
         """New states. A start that the search names is used once, since restarts need variety."""
-        if not self._record or (
-            self._undefined_starts >= _PATIENCE and not self.search.starts.given
-        ):
+        if not self._record or self.seeding:
             return self.space.seeds(n, self.rng)
         if self.search.starts.given or not self._named:
             return self.search.starts.take(n)

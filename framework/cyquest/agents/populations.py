@@ -40,7 +40,7 @@ class Populations:
         resumed = not self._clock and landscape.best is not None
         self._lives[lanes] += len(self._lives)
         self.ranks[lanes] = self._best[lanes] = -np.inf
-        states = landscape.starts(len(lanes) * count)
+        seeded, states = landscape.seeding, landscape.starts(len(lanes) * count)
         if resumed:
             states[:1] = landscape.best
         elif landscape.best is not None and landscape.rng.random() < _WARM:
@@ -51,6 +51,8 @@ class Populations:
         states = states.reshape(len(lanes), count, -1)
         self.states[lanes] = states[:, :1]
         self.offer(lanes, states, step=False)
+        if landscape.seeding and not seeded:
+            self._limits[lanes] = 0  # seeds are a better start than any repair of these
 
     def offer(self, lanes: np.ndarray, states: np.ndarray, step: bool = True) -> None:
         """Score states (lanes, count, slots), and put them in place of each lane's worst."""

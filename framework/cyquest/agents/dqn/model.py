@@ -248,6 +248,9 @@ class MaskedDQN(DQN):
         moments = {key: tensor.numpy() for key, tensor in self._named_moments()}
         return state | moments | {"updates": self._n_updates}
 
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return ["policy"], []
+
     def _restore(self, saved: Any) -> None:
         for name, array in self.policy.target_weights.arrays().items():
             array[:] = saved[f"target.{name}"]

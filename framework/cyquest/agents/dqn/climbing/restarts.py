@@ -16,6 +16,7 @@ _WARM, _KEPT = 0.4, 0.6
 # The chance that a kick begins with a cross, and that a block mutation is its last.
 _CROSSED, _LAST = 0.3, 0.7
 _MOST_MUTATIONS, _SMALL_KICK = 8, 3
+_UNSCORED = np.finfo(float).min
 
 
 class Restarts:
@@ -42,7 +43,7 @@ class Restarts:
         self._resumed = list(saved.get("anchors", [saved["leader"]] if "leader" in saved else []))
 
     def checkpoint(self) -> dict[str, Any]:
-        order = np.argsort(-self._ranks)[: np.count_nonzero(self._ranks > -np.inf)]
+        order = np.argsort(-self._ranks, kind="stable")[: np.count_nonzero(self._ranks > -np.inf)]
         anchors = [*self._anchors[order], *self._resumed][: len(self._ranks)]
         return {"anchors": np.array(anchors, np.int32)}
 
@@ -70,7 +71,9 @@ class Restarts:
         landscape, rng = self._landscape, self._rng
         self.heats[lane] = np.exp(rng.uniform(*_HEATS))
         if self._resumed:
-            return self._resumed.pop(0)
+            # It is an anchor at once, so that a checkpoint before its score cannot lose it.
+            self._anchors[lane], self._ranks[lane] = self._resumed.pop(0), _UNSCORED
+            return self._anchors[lane]
         if not failures:
             self._kicked_from[lane] = self._choose_anchor(lane)
         if (source := self._kicked_from[lane]) >= 0 and self._solved[source]:
