@@ -2,8 +2,12 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+# Between searches, at most this share of the time goes to collections.
+_SHARE = 0.03
 
 
 @contextmanager
@@ -35,4 +39,30 @@ def collecting() -> Iterator[None]:
     finally:
         gc.collect()
         if spared:
+            gc.unfreeze()
+
+
+@contextmanager
+def collecting_often() -> Iterator[Callable[[], None]]:
+    """Around many searches. It gives a function to call between them, which frees the last ones.
+
+    Left to itself, Python looks at objects as old as a search's only after hundreds of searches.
+    """
+    were_frozen, modules, due = gc.get_freeze_count(), len(sys.modules), 0.0
+
+    def collect() -> None:
+        nonlocal modules, due
+        if (began := time.thread_time()) >= due:
+            gc.collect()
+            due = began + (time.thread_time() - began) / _SHARE
+            if len(sys.modules) > modules:
+                # What was imported stays, and need not be looked at again.
+                gc.freeze()
+                modules, due = len(sys.modules), 0.0
+
+    gc.freeze()
+    try:
+        yield collect
+    finally:
+        if not were_frozen:
             gc.unfreeze()

@@ -1,9 +1,12 @@
 """Runs over many polytopes: a budget that they share, and processes that share them."""
 
+import gc
 import json
+import math
 import os
 import signal
 import time
+import weakref
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -187,3 +190,19 @@ def test_a_signal_ends_every_process_and_the_run_resumes(shell, cli, kill, numbe
     resumed = cyquest.resume("run", "budget.evaluations=50")
     assert resumed.summary["solutions"] == len(resumed.solutions) >= written > 0
     assert cli("verify", "run", "--limit", 1).code == 0
+
+
+def test_finished_searches_are_freed_as_the_run_goes_on(many, add, monkeypatch):
+    monkeypatch.setattr("cyquest.garbage._SHARE", math.inf)
+    problems, alive = weakref.WeakSet(), []
+
+    @cyquest.agent
+    def spy(search):
+        problems.add(search.problem)
+        alive.append(len(problems))
+        search.score(search.problem.batch(search.starts.take(1)))
+        gc.collect(1)  # which makes the search's objects old, as a long search does
+
+    add(agents={"spy": spy})
+    cyquest.run(SEARCH, "agent=spy")
+    assert len(alive) == N and max(alive) <= 3

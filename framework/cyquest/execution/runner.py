@@ -27,7 +27,7 @@ from cyquest.execution.stored import Stored
 from cyquest.execution.summary import Tally
 from cyquest.execution.tensorboard import TensorBoard
 from cyquest.execution.writer import Writer
-from cyquest.garbage import importing
+from cyquest.garbage import collecting_often, importing
 from cyquest.search.archive import Archive, column_of, recorded
 from cyquest.search.budget import Budget, Progress
 from cyquest.search.clock import Clock
@@ -142,21 +142,27 @@ class _Run:
         entries, self._first = source or self._settings.polytopes(), []
         if round_:
             entries = itertools.islice((e for e in entries if e[0] in round_), len(round_))
-        for index, load in self._helpers.claimed(entries):
-            budget = round_[index] if round_ else self._settings.budget
-            visit = _Visit(index, stored.progress(index))
-            if not budget.adds_nothing(visit.progress):
-                self._visit = visit
-                self._try(visit, load, budget, stored)
-                self._log(visit)
-                self._visit = None
-            if self._stopping():
-                break
-            self._between_batches()
+        with collecting_often() as collect:
+            for index, load in self._helpers.claimed(entries):
+                collect()
+                self._take_up(
+                    index, load, round_[index] if round_ else self._settings.budget, stored
+                )
+                if self._stopping():
+                    break
+                self._between_batches()
         self._save()
         self._report()
         if self._board:
             self._board.close()
+
+    def _take_up(self, index: int, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
+        visit = _Visit(index, stored.progress(index))
+        if not budget.adds_nothing(visit.progress):
+            self._visit = visit
+            self._try(visit, load, budget, stored)
+            self._log(visit)
+            self._visit = None
 
     def _try(self, visit: _Visit, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
         progress = visit.progress
