@@ -117,7 +117,7 @@ def _supervise(model: Any, search: Search) -> None:
 def _checkpoint(model: Any) -> Checkpoint:
     """The weights and the optimiser's moments as arrays, since SB3's own `save` pickles."""
     arrays = {f"policy.{name}": tensor for name, tensor in model.policy.state_dict().items()}
-    if optimizer := model.policy.optimizer:
+    if optimizer := getattr(model.policy, "optimizer", None):
         for number, state in optimizer.state_dict()["state"].items():
             arrays |= {f"optimizer.{number}.{name}": tensor for name, tensor in state.items()}
     return {"timesteps": model.num_timesteps} | {k: v.numpy().copy() for k, v in arrays.items()}
@@ -133,7 +133,7 @@ def _restore(model: Any, saved: Checkpoint) -> None:
             number, _, name = name.partition(".")
             moments.setdefault(int(number), {})[name] = torch.tensor(array)
     model.policy.load_state_dict(weights)
-    if optimizer := model.policy.optimizer:
+    if optimizer := getattr(model.policy, "optimizer", None):
         optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
     model.num_timesteps = saved["timesteps"]
 
