@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from cyquest.core.batch import Batch
 from cyquest.core.kernels import allowed_moves
 from cyquest.core.problem import MAX_LANES
 from cyquest.errors import UserError
@@ -60,7 +61,7 @@ class Episodes:
         self.scores = np.zeros((n, len(search.problem.composition.weighted)))
         self.solved, self.over = np.zeros(n, bool), np.zeros(n, bool)
         self.age = np.zeros(n, np.int64)
-        self._episode = max((trace["episode"] for trace in search.progress.traces), default=0)
+        self._tracer = Tracer(search)
         self.batch = search.problem.batch(search.starts.take(n))
         self._arrive(None, np.zeros(n, bool))
 
@@ -124,16 +125,29 @@ class Episodes:
         self.terminal = self.solved & (not self._optimising)
         self.over |= self.terminal
         if self._optimising and self._rewarded and (lanes is None or 0 in lanes[:1]):
-            self._trace()
+            self._tracer.note(self.batch, begins=self.age[0] == 0)
 
-    def _trace(self) -> None:
-        traces, objectives = self.search.progress.traces, self.search.problem.composition.objectives
-        if self.age[0] == 0:
+
+class Tracer:
+    """Keeps the objectives' values along the first lane's episodes 1, 2, 4, 8, ..., for figures."""
+
+    def __init__(self, search: Search) -> None:
+        self._traces, self._objectives = (
+            search.progress.traces,
+            search.problem.composition.objectives,
+        )
+        self._episode = max((trace["episode"] for trace in self._traces), default=0)
+        self._age = 0
+
+    def note(self, batch: Batch, begins: bool) -> None:
+        """The first lane has come to the batch's first state."""
+        traces, self._age = self._traces, 0 if begins else self._age + 1
+        if begins:
             self._episode += 1
             if self._episode.bit_count() == 1:
-                traces.append({"episode": self._episode, "values": {n: [] for n in objectives}})
-        if traces[-1]["episode"] == self._episode and self.age[0] <= _TRACED_STEPS:
-            first = self.batch.select(np.zeros(1, np.int64))
-            for name, values in traces[-1]["values"].items():
-                value = float(first.value(name)[0])
-                values.append(None if np.isnan(value) else value)
+                values: dict[str, list[float | None]] = {name: [] for name in self._objectives}
+                traces.append({"episode": self._episode, "values": values})
+        if traces and traces[-1]["episode"] == self._episode and self._age <= _TRACED_STEPS:
+            for name, own in traces[-1]["values"].items():
+                value = float(batch.head(1).value(name)[0])
+                own.append(None if np.isnan(value) else value)

@@ -31,6 +31,7 @@ from cyquest.agents.dqn.shortlists import Shortlists, Transitions
 from cyquest.agents.landscape import Landscape
 from cyquest.core.batch import Batch
 from cyquest.core.product import random_moves
+from cyquest.search.episodes import Tracer
 from cyquest.search.search import Search
 
 _MOST_LANES, _MOST_SLOTS = 32, 1 << 24
@@ -63,6 +64,7 @@ class Climb:
         self._restarts = Restarts(self._landscape, n, saved)
         self._signals = Signals(search.problem, saved)
         self._seen = Seen(len(self._signals.names))
+        self._tracer = Tracer(search)
         self._at = self._nowhere(n)
         self._scale_counts = np.zeros((n, 2))
         self._tries, self._idle, self._patience, self._redraws = np.zeros((4, n))
@@ -145,6 +147,8 @@ class Climb:
                 zip(tried.gains, np.where(valid, gains, np.nan)[rows], tried.doubts, strict=True)
             )
 
+        if arrived[0] and new[0]:
+            self._tracer.note(batch, begins=not moving[0])
         if len(rows := arrived.nonzero()[0]):
             self._made[rows] *= K["fade"] * moving[rows, None]
             (made,) = (taken & single).nonzero()

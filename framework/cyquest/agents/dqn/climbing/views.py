@@ -7,7 +7,7 @@ import numpy as np
 from cyquest.agents.dqn.climbing.kernels import count_changes, rank_changes
 from cyquest.agents.dqn.climbing.knobs import K
 from cyquest.agents.dqn.climbing.regression import Regression
-from cyquest.core.batch import Batch
+from cyquest.core.batch import Batch, Unmet
 from cyquest.core.computations import call
 from cyquest.core.quantities import Response
 from cyquest.errors import PluginError
@@ -33,7 +33,11 @@ class Views:
             return rows, None
         if np.ndim(values) != 2 or len(values) != len(rows):
             raise PluginError(f"{self._label} must have the shape (states, entries)")
-        return rows, np.asarray(values, np.float32)
+        values = np.ascontiguousarray(values, np.float32)
+        if not np.isfinite(values.sum()):
+            finite = np.isfinite(values).all(1)
+            rows, values = rows[finite], values[finite]
+        return rows, values if len(rows) else None
 
     def changes(
         self, batch: Batch, values: np.ndarray, mask: np.ndarray, reached: np.ndarray
@@ -48,9 +52,14 @@ class Views:
             return changes
         own = batch.problem.space.moves[response.space]
         inside = (moves >= own.start) & (moves < own.stop)
-        estimates = call(self._label, response.estimate, batch, mask[:, own])
+        try:
+            estimates = call(self._label, response.estimate, batch, mask[:, own])
+        except Unmet:
+            return np.zeros((len(moves), values.shape[1]), np.float32)
         if np.shape(estimates) != (np.count_nonzero(inside), values.shape[1]):
             raise PluginError(f"{self._label} must estimate a row of entries for each move")
+        if not np.isfinite(estimates.sum()):
+            estimates = np.nan_to_num(estimates, posinf=0, neginf=0)
         if len(estimates) == len(moves):
             return np.ascontiguousarray(estimates, np.float32)
         changes = np.zeros((len(moves), values.shape[1]), np.float32)
