@@ -20,7 +20,6 @@ coupling: the largest photon coupling on h491, whose winner is then verified.
 import argparse
 import tempfile
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -29,6 +28,7 @@ import searching
 from common import print_header, print_row, timed
 from cyquest.results.verify import Verification
 from cyquest_plugins.axions.reference import ExactAxions
+from peers import inverse_metric
 from volume import polytope_at, record_of, regular_states, walk
 
 COMPOSITION = cyquest.make_problem("search=axions").composition
@@ -47,18 +47,6 @@ def problem_at(h11: int) -> cyquest.Problem:
 def evaluate(problem: cyquest.Problem, steps: list[np.ndarray]) -> None:
     for states in steps:
         problem.evaluate(problem.batch(states))
-
-
-def inverse_metric(frst: Any) -> np.ndarray:
-    t = frst.get_cy().toric_kahler_cone().tip_of_stretched_cone(1)
-    numbers = frst.fan().intersection_numbers(pushed_down=True, in_basis=True, copy=False)
-    triples, values = np.array(list(numbers)), np.array(list(numbers.values()))
-    shares = values / np.array([6, 2, 1])[np.count_nonzero(np.diff(triples), axis=1)]
-    half = np.zeros((len(t), len(t)))
-    for i, j, k in (0, 1, 2), (1, 2, 0), (2, 0, 1):
-        np.add.at(half, (triples[:, i], triples[:, j]), shares * t[triples[:, k]])
-    tau = (half + half.T) @ t / 2
-    return 4 * (np.outer(tau, tau) - tau @ t / 3 * (half + half.T))
 
 
 def speed(sizes: list[int], _: int) -> None:

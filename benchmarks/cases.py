@@ -30,14 +30,18 @@ def cases() -> Iterator[Case]:
     for search, sizes, peer in [
         ("triangulations", (20, 150), "regularity"),
         ("volume", (20, 100), "volume"),
+        ("axions", (20, 100), "axions"),
+        ("triangulations +terms=[diagonal_del_pezzos,rigid_divisors]", (20, 100), "divisors"),
         ("bundles", (4, 7), "bundle_terms"),
-        ("standard_models", (4, 7), "bundle_terms"),
+        ("three_families", (4, 7), "bundle_terms"),
+        ("standard_models", (4, 10), "bundle_terms"),
         ("fibres", (20, 150), None),
         ("fibrations", (20, 100), "regularity"),
     ]:
         for polytope in map(unseen, sizes):
-            overrides = [f"search={search}", override(polytope)]
-            yield Case(f"`{search}`, {polytope.h11}", overrides, peer)
+            overrides = [*f"search={search}".split(), override(polytope)]
+            name = "divisors" if peer == "divisors" else f"`{search}`"
+            yield Case(f"{name}, {polytope.h11}", overrides, peer)
     for slabs in (4, 30):
         indices = np.random.default_rng(slabs).uniform(1, 2.5, slabs).round(2).tolist()
         overrides = ["search=fermat", f"spaces.path.indices={indices}"]

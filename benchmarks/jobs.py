@@ -5,7 +5,7 @@ The peer goes first, and what it gets done sets the job. Part of wide.py.
 
 import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ import bundles
 import cyquest
 import regularity
 import volume
-from cases import AGENTS, FOLDERS, cases, cli, cli_run
-from common import DATA, print_header, print_row, python
+from cases import FOLDERS, cases, cli, cli_run
+from common import DATA, Process, print_header, print_row, python
 from cyquest_plugins.polytopes import named
 from unseen import override, unseen
 
@@ -37,7 +37,7 @@ def states_for(job: str, problem: cyquest.Problem) -> list[Any]:
     if job == "regularity":
         states = problem.space.sample(20, np.random.default_rng(0))
         return regularity.matrices(problem.batch(states))
-    if job == "volume":
+    if job in ("volume", "axions", "divisors"):
         batch = problem.batch(volume.regular_states(problem, 100))
         return [problem.polytope.vertices, *(volume.record_of(state)["heights"] for state in batch)]
     return bundles.numpy_inputs(bundles.of_one_class(problem))
@@ -47,21 +47,25 @@ def summary_of(folder: Path) -> dict[str, Any]:
     return json.loads((folder / "summary.json").read_text())
 
 
-def scoring() -> None:
-    """Each agent gets as many evaluations as the peer scored states."""
-    print_header("Search, h11", "States", "Peer, s", *(f"`{agent}`" for agent in AGENTS))
+def with_export(process: Process, folder: Path) -> float:
+    return process.wall + cli("export", folder).wall
+
+
+def scoring(agents: Sequence[str]) -> None:
+    """Each agent gets as many evaluations as the peer scored states. Its time includes `export`."""
+    print_header("Search, h11", "States", "Peer, s", *(f"`{agent}`" for agent in agents))
     for name, overrides, job in cases():
         if job:
             count, seconds = peer(job, *states_for(job, cyquest.make_problem(overrides)))
             cells = [name, f"{count:,}", f"{seconds:.1f}"]
-            for agent in AGENTS:
+            for agent in agents:
                 if (agent, job) == ("exhaustive", "bundle_terms"):
                     cells.append("–")  # it prunes, and scores next to nothing
                     continue
                 limit = f"budget.evaluations={count}"
                 process, folder = cli_run(*overrides, f"agent={agent}", limit, CUTOFF)
                 cut = summary_of(folder)["stopped_by"] == "seconds"
-                cells.append(f"{'< ' * cut}{seconds / process.wall:.1f}")
+                cells.append(f"{'< ' * cut}{seconds / with_export(process, folder):.1f}")
             print_row(cells)
 
 
@@ -71,7 +75,7 @@ def _goals() -> Iterator[tuple[str, str, float, list[str], str]]:
         (unseen(20), "ntfe_frts", "exhaustive"),
         (unseen(50), "random_triangulations_fast", "uniform"),
         (unseen(150), "random_triangulations_fast", "anneal"),
-        (named("h491"), "random_triangulations_fast", "dqn"),
+        (named("h491"), "random_triangulations_fast", "anneal"),
     ]:
         count, seconds = peer(job, polytope.vertices)
         overrides = [override(polytope), f"budget.solutions={count}"]
@@ -95,14 +99,14 @@ def _goals() -> Iterator[tuple[str, str, float, list[str], str]]:
         yield name, call, seconds, [*overrides, f"polytope.file={file}"], "exhaustive"
 
 
-def goals() -> None:
-    print_header(
-        "Job", "Peer", "Peer, s", "Agent", "Its speed-up", "With `export`", "`dqn`'s speed-up"
-    )
+def goals(_: Sequence[str]) -> None:
+    """Speed-ups of whole processes, `export` included."""
+    print_header("Job", "Peer", "Peer, s", "Default agent", "Another agent", "Its speed-up")
     for name, job, seconds, overrides, agent in _goals():
         process, folder = cli_run(*overrides, f"agent={agent}")
         default, other = cli_run(*overrides)
         assert summary_of(other)["solutions"] == summary_of(folder)["solutions"]
-        ours = process.wall, process.wall + cli("export", folder).wall, default.wall
-        ratios = (f"{seconds / own:.1f}" for own in ours)
-        print_row([name, f"`{job}`", f"{seconds:.1f}", f"`{agent}`", *ratios])
+        first, second = (
+            f"{seconds / with_export(*run):.1f}" for run in [(default, other), (process, folder)]
+        )
+        print_row([name, f"`{job}`", f"{seconds:.1f}", first, f"`{agent}`", second])

@@ -61,6 +61,19 @@ def volume_at(frst: Any, t: np.ndarray) -> float:
     return (orders * t[triples].prod(axis=1)) @ list(numbers.values()) / 6
 
 
+def inverse_metric(frst: Any) -> np.ndarray:
+    """At the tip of one FRST's toric cone. An axion spectrum would need more still."""
+    t = frst.get_cy().toric_kahler_cone().tip_of_stretched_cone(1)
+    numbers = frst.fan().intersection_numbers(pushed_down=True, in_basis=True, copy=False)
+    triples, values = np.array(list(numbers)), np.array(list(numbers.values()))
+    shares = values / np.array([6, 2, 1])[np.count_nonzero(np.diff(triples), axis=1)]
+    half = np.zeros((len(t), len(t)))
+    for i, j, k in (0, 1, 2), (1, 2, 0), (2, 0, 1):
+        np.add.at(half, (triples[:, i], triples[:, j]), shares * t[triples[:, k]])
+    tau = (half + half.T) @ t / 2
+    return 4 * (np.outer(tau, tau) - tau @ t / 3 * (half + half.T))
+
+
 def _polytope(vertices: Any) -> Any:
     from cytools import Polytope
 
@@ -76,9 +89,22 @@ def regularity(*matrices: Any) -> Iterator[Any]:
     return (Cone(hyperplanes=rows).is_solid() for rows in cycle(map(np.array, matrices)))
 
 
-def volume(vertices: Any, *heights: Any) -> Iterator[Any]:
+def _frsts(vertices: Any, *heights: Any) -> Iterator[Any]:
     polytope = _polytope(vertices)
-    return (tip_volume(polytope.triangulate(heights=np.array(h, float))) for h in cycle(heights))
+    return (polytope.triangulate(heights=np.array(h, float)) for h in cycle(heights))
+
+
+def volume(*inputs: Any) -> Iterator[Any]:
+    return map(toric_volume, _frsts(*inputs))
+
+
+def axions(*inputs: Any) -> Iterator[Any]:
+    return map(inverse_metric, _frsts(*inputs))
+
+
+def divisors(*inputs: Any) -> Iterator[Any]:
+    """Only the intersection numbers, from which the divisors' topology would follow."""
+    return (frst.fan().intersection_numbers(pushed_down=True) for frst in _frsts(*inputs))
 
 
 def bundle_terms(*inputs: Any) -> Iterator[Any]:

@@ -1,14 +1,15 @@
 """Every search with every agent through every interface, and all else that users wait for.
 
     python benchmarks/wide.py [searches] [scoring] [goals] [commands] [growth] [threads]
+                              [--agents dqn anneal]
 
 Times are by the wall clock, so run it alone. The polytopes are made afresh by unseen.py.
 """
 
+import argparse
 import itertools
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -90,13 +91,13 @@ def agent_cells(overrides: list[str]) -> tuple[str, str, str]:
     return short(rates[0]), f"{rates[1] / rates[0]:.1f}", whole
 
 
-def searches() -> None:
-    heads = [f"`{agent}`" for agent in AGENTS]
+def searches(agents: Sequence[str]) -> None:
+    heads = [f"`{agent}`" for agent in agents]
     print("Evaluations a second, from Python on one thread:\n")
     print_header("Search, h11", "`make_env`", "`make_vec_env`", *heads)
     later = []
     for name, overrides, _ in cases():
-        cells = [agent_cells([*overrides, f"agent={agent}"]) for agent in AGENTS]
+        cells = [agent_cells([*overrides, f"agent={agent}"]) for agent in agents]
         rates, *others = zip(*cells, strict=True)
         print_row([name, *map(short, environment_rates(overrides)), *rates])
         later.append((name, others))
@@ -108,14 +109,14 @@ def searches() -> None:
             print_row([name, *others[table]])
 
 
-def commands() -> None:
+def commands(_: Sequence[str]) -> None:
     def row(name: str, process: Process) -> None:
         print_row([name, f"{process.wall:.2f}", f"{process.megabytes:.0f}"])
 
     print_header("Command", "Seconds", "Peak MB")
     row("`--help`", cli("--help"))
     row("`list`", cli("list"))
-    for search in ("triangulations", "volume", "standard_models", "fibrations", "fermat"):
+    for search in ("triangulations", "volume", "axions", "standard_models", "fibrations", "fermat"):
         cache = {"NUMBA_CACHE_DIR": str(next(FOLDERS))}
         overrides = [f"search={search}"] + ["budget.evaluations=2000"] * (
             search != "triangulations"
@@ -123,6 +124,13 @@ def commands() -> None:
         for attempt in ("first, with compilation", "again"):
             row(f"`run {' '.join(overrides)}`, {attempt}", cli_run(*overrides, **cache)[0])
     row("`inspect h491`", cli("inspect", "h491"))
+    row("`distinct` on `ks4`", cli("distinct", cli_run("polytope=ks4", "agent=exhaustive")[1]))
+    two = override(unseen(50)), "search=axions", "+terms=volume", "budget.evaluations=5000"
+    process, folder = cli_run(*two)
+    row(f"`run search=axions +terms=volume`, 5,000 evaluations at h11 = {unseen(50).h11}", process)
+    for command in ("export", "--front"), ("verify",), ("report",):
+        row(f"its `{' '.join(command)}`", cli(*command, folder))
+    row("a run that `starts` from it", cli_run(*two, f"starts={folder}")[0])
     for count in (10_000, 100_000):
         overrides = override(unseen(30)), "agent=exhaustive"
         process, folder = cli_run(*overrides, f"budget.solutions={count}")
@@ -139,7 +147,7 @@ class PlainTerm:
         return {"plain": cyquest.objective(lambda state: state["triangles"][0, 0])}
 
 
-def growth() -> None:
+def growth(_: Sequence[str]) -> None:
     cyquest.register(PlainTerm())
     composition = cyquest.make_problem().composition
     print_header(
@@ -162,7 +170,7 @@ def growth() -> None:
         print_row([*cells, f"{many.megabytes:.0f}", f"{cli('verify', folder).wall:.1f}"])
 
 
-def threads() -> None:
+def threads(_: Sequence[str]) -> None:
     """Whole evaluations along walks by random flips; the best of three passes."""
     print_header("h11 = 100", "Batch", "One thread, µs a state", "Two threads", "Speed-up")
     for search, lanes in itertools.product(("triangulations", "volume"), (64, 256, 1024)):
@@ -186,6 +194,10 @@ def threads() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (searches, scoring, goals, commands, growth, threads)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--agents", nargs="+", default=AGENTS)
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.agents)
         print()
