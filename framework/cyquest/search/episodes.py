@@ -35,7 +35,8 @@ class Episodes:
 
     An episode is over at a solution, unless the search has an objective, or after
     `episode_length` steps. The next `step` ignores that lane's move and gives it a new start, so
-    every step scores exactly one state a lane. A start can itself be a solution.
+    every step scores exactly one state a lane. A start can itself be a solution. With `onward`,
+    a solution ends nothing, and a new one gives the episode its full length again.
 
     Attributes:
         batch: The current states, with their cached quantities.
@@ -52,10 +53,12 @@ class Episodes:
         ...         episodes.step(cyquest.random_moves(episodes.mask, search.rng))
     """
 
-    def __init__(self, search: Search, n: int, rewarded: bool = True) -> None:
+    def __init__(
+        self, search: Search, n: int, rewarded: bool = True, onward: bool = False
+    ) -> None:
         check_lanes(n)
         self.search = search
-        self._rewarded = rewarded
+        self._rewarded, self._onward = rewarded, onward
         self._optimising = bool(search.problem.composition.optimised)
         self.fitness, self._best = np.zeros(n), np.zeros(n)
         self.scores = np.zeros((n, len(search.problem.composition.weighted)))
@@ -108,7 +111,9 @@ class Episodes:
 
         # Only some lanes are scored when they restart, and then none has moved.
         if self._rewarded:
-            fitness, scores, verdicts, *_ = search.score(batch, step=moved)
+            fitness, scores, verdicts, _, novel = search.score(batch, step=moved)
+            if self._onward and lanes is None:
+                self.age = self.age * ~novel
             self.fitness, self.scores = updated(self.fitness, fitness), updated(self.scores, scores)
             best = fitness.copy()
             if lanes is None:
@@ -122,7 +127,7 @@ class Episodes:
         self.over = (self.age >= search.settings.episode_length) | ~np.logical_or.reduce(
             self.mask, 1
         )
-        self.terminal = self.solved & (not self._optimising)
+        self.terminal = self.solved & (not (self._optimising or self._onward))
         self.over |= self.terminal
         if self._optimising and self._rewarded and (lanes is None or 0 in lanes[:1]):
             self._tracer.note(self.batch, begins=self.age[0] == 0)

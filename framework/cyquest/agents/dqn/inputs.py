@@ -21,8 +21,9 @@ _UNDEFINED = -3.0
 
 def columns_of(problem: Problem) -> list[str]:
     """The names by which weights pass between polytopes, and between searches."""
-    features = [name for space in problem.spaces for name in _features(problem, space)]
-    return features + [f"{space}:move" for space in problem.spaces] + _scores(problem)
+    moving = [space for space in problem.spaces if space not in problem.space.pinned]
+    features = [name for space in moving for name in _features(problem, space)]
+    return features + [f"{space}:move" for space in moving] + _scores(problem)
 
 
 def lacks_features(problem: Problem) -> bool:
@@ -48,7 +49,7 @@ class Inputs:
         self._spaces = {
             name: self._find(_features(problem, name))
             for name, space in problem.spaces.items()
-            if space.n_moves and columns
+            if space.n_moves and columns and name not in problem.space.pinned
         }
         self._scores = self._find(_scores(problem))
         terms = [problem.terms[name] for name in problem.composition.weighted]

@@ -39,6 +39,7 @@ class Options:
     n_envs: Lanes | None = None
     shortlist: Annotated[int, Field(ge=1, le=256)] = 6
     tabu: bool = True
+    onward: bool = False
     temperature: NonNegativeFloat = 0.0
     epsilon_start: Share = 1.0
     epsilon_end: Share = 0.05

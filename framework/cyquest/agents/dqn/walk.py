@@ -34,7 +34,7 @@ class Walk:
         self._options = options
         self._scale = RewardScale(search.problem, options.reward_scale, saved)
         n = _count_lanes(search, options)
-        self._episodes = Episodes(search, n)
+        self._episodes = Episodes(search, n, onward=options.onward)
         self._visits = Visits(n, _CELLS_EACH)
         self.finished: int = saved.get("episodes", 0)
 
@@ -67,7 +67,8 @@ class Walk:
         moves = np.where(episodes.over, -1, self.offered.moves[np.arange(len(places)), places])
         step = episodes.step(moves)
         rewards = self._scale(step.reward[lanes], before[lanes], episodes.scores[lanes])
-        rewards += self._options.bonus * step.terminated[lanes]
+        found = episodes.solved if self._options.onward else step.terminated
+        rewards += self._options.bonus * found[lanes]
         self._offer()
         following = self.offered.select(lanes)
         if episodes.over.all():
