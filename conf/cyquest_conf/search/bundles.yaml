@@ -20,3 +20,5 @@ terms:
   structure_group: {weight: 0}
 episode_length: 1000
 default_budget: {seconds: 60, solutions: 100}
+tuning:
+  dqn: {onward: true, temperature: 0.05, epsilon_end: 0.02}

@@ -9,6 +9,7 @@ from .geometry import Geometry
 from .rules import Rules
 
 CHUNK = 1 << 12
+_BLOCK = 16
 PATIENCE = 20_000_000
 """Steps between two returns to the caller, who may have a budget."""
 
@@ -24,7 +25,7 @@ class Summands(NamedTuple):
     columns: np.ndarray
     """The charges and then kappa(., k, k) as columns, in floats, which hold them exactly."""
     slopes: np.ndarray
-    """On the geometry's curves."""
+    """On the geometry's curves, with zeros up to a whole block."""
     anomalies: np.ndarray
     """kappa(., k, k) on K's rays."""
 
@@ -38,7 +39,9 @@ class Summands(NamedTuple):
             charges @ base ** np.arange(charges.shape[1])[::-1],
             ((2 * whole + geometry.c2) * charges).sum(axis=1) // 12,
             np.ascontiguousarray(np.vstack([k.T, whole.T])),
-            (k @ geometry.curves.T).astype(np.int64),
+            (k @ np.pad(geometry.curves, [(0, -len(geometry.curves) % _BLOCK), (0, 0)]).T).astype(
+                np.int32
+            ),
             whole @ geometry.rays.T,
         )
 
@@ -127,6 +130,20 @@ def _growth(x: int, eee: int, eek: int, ekk: int, c2: int) -> int:
     return x * (c2 + 6 * ekk + x * (6 * eek + 2 * x * eee))
 
 
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _one_signed(slopes: np.ndarray, a: int, b: int, x: int, y: int) -> bool:
+    """Whether x k_a + y k_b has slopes of just one sign. The first block mostly settles it."""
+    least, most = 0, 0
+    for block in range(slopes.shape[1] // _BLOCK):
+        for p in range(_BLOCK):
+            at = np.uint64(block * _BLOCK + p)
+            value = x * slopes[a, at] + y * slopes[b, at]
+            least, most = min(least, value), max(most, value)
+        if least < 0 < most:
+            return False
+    return (least < 0) != (most > 0)
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def link(summands: Summands, rules: Rules, rank: int, rows: np.ndarray, linked: np.ndarray) -> None:
     """For each summand a of `rows`, set the bits of those from a on that can stand beside it."""
@@ -150,12 +167,7 @@ def link(summands: Summands, rules: Rules, rank: int, rows: np.ndarray, linked: 
                     continue
                 balanced = True
                 for x, y in ((1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)):
-                    positive, negative = False, False
-                    for p in range(slopes.shape[1] if rules.zero_slopes else 0):
-                        value = x * slopes[a, p] + y * slopes[b, p]
-                        positive |= value > 0
-                        negative |= value < 0
-                    if positive != negative:
+                    if rules.zero_slopes and _one_signed(slopes, a, b, x, y):
                         balanced = False
                         break
                 linked[a, (start + j) >> 3] |= balanced << ((start + j) & 7)

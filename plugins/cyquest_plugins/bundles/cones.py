@@ -86,7 +86,7 @@ def _adds_up(
 ) -> bool:
     """The exact check. By Cramer's rule, the weights times the determinant are integers."""
     for i in range(len(vector)):
-        total = 0
+        total = np.int64(0)
         for j in range(len(vector)):
             weight = np.rint(weights[j] * scale) if basic[j] >= 0 else 0.0
             if not (weight >= 0 and 0.5 < scale < 2.0**36 and weight < 2.0**36):

@@ -6,6 +6,8 @@ becomes of the defect of the pair (a, b), or of summand a itself if b = a, when 
 rises (side 0) or falls (side 1). Arrays over summands have a last row of zeros, which -1 selects.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -44,7 +46,7 @@ def _gather(change: np.ndarray, ends: np.ndarray, singles: np.ndarray, pairs: np
 
 
 @_compiled
-def _relative(change: float, size: float) -> float:
+def _relative(change: Any, size: Any) -> Any:
     """Close to log((size + change) / size), and within [-2, 2]."""
     change = max(change, -size)
     return (change + change) / (size + size + change)
@@ -136,48 +138,58 @@ def structure_group(charges: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 @_compiled
 def anomaly(charges: np.ndarray, squares: np.ndarray, stack: Stack, ends: np.ndarray) -> np.ndarray:
-    """The change of the deficit, relative to its size."""
+    """The change of the deficit, relative to its size.
+
+    On the ray R, the margin of k +- e changes by kappa(R, e, e) / 2 +- kappa(R, e, k).
+    """
     n, rank, h = charges.shape
     out = np.empty((n, len(ends) * h, 1), np.float32)
-    forms = np.empty((h, (rank + 1) * h), np.float32)
-    # On one ray, the margin of k_a +- e_i changes by +- linear[a * h + i] + quadratic[i].
-    linear, quadratic = np.empty((rank + 1) * h, np.float32), np.empty(h, np.float32)
-    residue, expected = np.empty(h, np.float32), np.empty(out.shape[1], np.float32)
+    known, m, zero = -1, 0, np.float32(0.0)
+    rays, margins = np.empty((0, 0), np.float32), np.empty(0, np.float32)
+    on_rays, linear = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.float32)
     for row in range(n):
         c = stack.classes[row]
-        kappa = stack.kappa[c]
-        _forms(charges[row], kappa, forms)
-        for i in range(h):
-            residue[i] = stack.c2[c, i]
-            for a in range(rank):
-                residue[i] += 0.5 * squares[row, a, i]
-        deficit, expected[:] = np.float32(0.0), 0.0
-        for r in range(stack.ray_ends[c], stack.ray_ends[c + 1]):
-            margin, linear[:], quadratic[:] = np.float32(0.0), 0.0, 0.0
+        if c != known:
+            known, first = c, stack.ray_ends[c]
+            m = (stack.ray_ends[c + 1] - first + 15) & -16
+            rays, on_rays = np.zeros((h, m), np.float32), np.zeros((h, h, m), np.float32)
+            linear, margins = np.zeros((rank + 1, h, m), np.float32), np.empty(m, np.float32)
             for j in range(h):
-                entry = np.float32(stack.rays[r, j])
-                if entry:
-                    margin += entry * residue[j]
-                    for place in range(len(linear)):
-                        linear[place] += entry * forms[j, place]
+                for r in range(stack.ray_ends[c + 1] - first):
+                    rays[j, r] = stack.rays[first + r, j]
+                for a in range(h):
                     for i in range(h):
-                        quadratic[i] += entry * np.float32(kappa[j, i, i])
-            deficit += max(-margin, np.float32(0.0))
-            for pair in range(len(ends)):
-                up, down = ends[pair, 0] % (rank + 1), ends[pair, 1] % (rank + 1)
-                share = np.float32(0.5 * (int(up < rank) + int(down < rank)))
-                for i in range(h):
-                    after = margin + share * quadratic[i] + linear[np.uint64(up * h + i)]
-                    after -= linear[np.uint64(down * h + i)]
-                    expected[np.uint64(pair * h + i)] += max(-after, np.float32(0.0))
-        size = deficit + np.float32(ANOMALY_SCALE)
-        for move in range(len(expected)):
-            out[row, move, 0] = _relative(expected[move] - deficit, size)
+                        entry = np.float32(stack.kappa[c, j, a, i])
+                        for r in range(m if entry else 0):
+                            on_rays[a, i, r] += entry * rays[j, r]
+        margins[:], linear[:] = 0.0, 0.0
+        for j in range(h):
+            residue = np.float32(stack.c2[c, j])
+            for a in range(rank):
+                residue += np.float32(0.5 * squares[row, a, j])
+                charge = np.float32(charges[row, a, j])
+                for i in range(h if charge else 0):
+                    for r in range(m):
+                        linear[a, i, r] += charge * on_rays[j, i, r]
+            for r in range(m):
+                margins[r] += residue * rays[j, r]
+        deficit = zero
+        for r in range(m):
+            deficit -= min(margins[r], zero)
+        for pair in range(len(ends)):
+            up, down = np.uint64(ends[pair, 0] % (rank + 1)), np.uint64(ends[pair, 1] % (rank + 1))
+            share = np.float32(0.5 * (int(up < rank) + int(down < rank)))
+            for i in range(h):
+                after = zero
+                for r in range(m):
+                    growth = share * on_rays[i, i, r] + linear[up, i, r] - linear[down, i, r]
+                    after -= min(margins[r] + growth, zero)
+                out[row, pair * h + i, 0] = _relative(after - deficit, deficit + ANOMALY_SCALE)
     return out
 
 
 @_compiled
-def _lean(least: float, most: float) -> float:
+def _lean(least: np.float32, most: np.float32) -> np.float32:
     """0 if slopes from `least` to `most` can cancel; else from 1/2 to 1, the further they are."""
     one = np.float32(1.0)
     one_signed = (least >= 0) != (most <= 0)

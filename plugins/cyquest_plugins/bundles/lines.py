@@ -14,7 +14,7 @@ from cyquest_plugins.cohomology import Hypersurface
 from cyquest_plugins.threefold import quantities as threefold
 from cyquest_plugins.triangulations import heights
 
-from .quantities import ON_THREEFOLD, charges, geometries_of, groups_of
+from .quantities import ON_THREEFOLD, charges, geometries_of, groups_of, share
 
 # A line bundle that needs more than this is undecided. It keeps each below about two seconds.
 _MOST_WORK = 2**24
@@ -76,7 +76,7 @@ def _line_cohomology(batch: Batch, keys: np.ndarray) -> np.ndarray:
                 .reshape(-1, order, 5)
             )
 
-    batch.in_threads(work)
+    share(batch, work)
     return found
 
 

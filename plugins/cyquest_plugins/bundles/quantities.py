@@ -1,5 +1,6 @@
 """What is derived from a bundle, and recorded with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .geometry import Geometry
 from .stack import Stack, Stacker
 
 SPACE = "bundle"
+_ROWS_A_THREAD = 128
 _SMALL_BOX, _FEW_RAYS = 4_000_000, 40
 # The recorded quantities that have components over the basis, and those that have them on it.
 _VECTORS = ("bundle", "charges", "kahler_point")
@@ -48,6 +50,26 @@ def groups_of(labels: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
 
 def stack_of(batch: Batch) -> Stack:
     return batch.workspace(Stacker).stack(geometries_of(batch))
+
+
+def share(batch: Batch, work: Callable[[np.ndarray], None]) -> None:
+    """Call `work` on runs of rows, in threads if they are long enough to pay for waking one."""
+    batch.problem.in_threads(work, np.arange(len(batch)) // _ROWS_A_THREAD)
+
+
+def in_threads(
+    batch: Batch, kernel: Callable[..., np.ndarray], arrays: list[np.ndarray], *settings: Any
+) -> np.ndarray:
+    """`kernel(*arrays, stack, *settings)`, with a run of the rows on each thread."""
+    stack, parts = stack_of(batch), {}
+
+    def work(rows: np.ndarray) -> None:
+        run = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0)
+        own = Stack(stack.classes[run], *stack[1:])
+        parts[run.start] = kernel(*(array[run] for array in arrays), own, *settings)
+
+    share(batch, work)
+    return parts[0] if len(parts) == 1 else np.concatenate([parts[at] for at in sorted(parts)])
 
 
 _CHARGES = cyquest.Response(lambda batch: batch[charges].reshape(len(batch), -1), grid=(-8, 8, 1))
@@ -155,7 +177,7 @@ def stability_certificate(
             slow = small and len(geometry.rays) <= _FEW_RAYS if thorough is None else thorough
             found[rows] = certify(geometry, spans[rows], slow, batch.problem.deadline.check)
 
-    batch.in_threads(work)
+    share(batch, work)
     return found
 
 

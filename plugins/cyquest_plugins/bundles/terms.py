@@ -17,6 +17,7 @@ from .quantities import (
     charges,
     geometries_of,
     groups_of,
+    in_threads,
     indices,
     kahler_point,
     pair_indices,
@@ -68,7 +69,9 @@ def structure_group(batch: Batch) -> np.ndarray:
 
 
 def _anomaly_features(batch: Batch) -> np.ndarray:
-    return features.anomaly(batch[charges], batch[summand_squares], stack_of(batch), _ends(batch))
+    return in_threads(
+        batch, features.anomaly, [batch[charges], batch[summand_squares]], _ends(batch)
+    )
 
 
 @cyquest.constraint(
@@ -86,7 +89,7 @@ def anomaly(batch: Batch) -> np.ndarray:
 
 
 def _slope_features(batch: Batch) -> np.ndarray:
-    return features.slope(batch[charges], stack_of(batch), _ends(batch))
+    return in_threads(batch, features.slope, [batch[charges]], _ends(batch))
 
 
 def _slope_verdict(batch: Batch) -> np.ndarray:
@@ -111,7 +114,7 @@ def _slope_verdict(batch: Batch) -> np.ndarray:
 def slope(batch: Batch) -> np.ndarray:
     """The share of small combinations of summands whose slope might vanish: weak stability."""
     max_charge = batch.problem.spaces[SPACE].max_charge
-    return kernels.slope_share(batch[charges], stack_of(batch), max_charge)
+    return in_threads(batch, kernels.slope_share, [batch[charges]], max_charge)
 
 
 def _stability_verdict(batch: Batch) -> np.ndarray:
@@ -144,11 +147,9 @@ def stability(batch: Batch) -> np.ndarray:
 
 
 def _spectrum_features(batch: Batch, group_order: int) -> np.ndarray:
-    k, squares, ind = batch[charges], batch[summand_squares], batch[pair_indices]
-    with_pairs = k.shape[1] == PAIRED_RANK
-    return features.spectrum(
-        k, squares, ind, stack_of(batch), _ends(batch), 3 * group_order, with_pairs
-    )
+    arrays = [batch[charges], batch[summand_squares], batch[pair_indices]]
+    with_pairs = arrays[0].shape[1] == PAIRED_RANK
+    return in_threads(batch, features.spectrum, arrays, _ends(batch), 3 * group_order, with_pairs)
 
 
 @cyquest.constraint(

@@ -404,7 +404,7 @@ def _rank(
                 continue
             other = columns[j, _PLACE]
             if paired[0] != place or paired[1] != other:
-                paired, total = (place, other), 0
+                paired, total = (place, other), np.int64(0)
                 cocycle, cycle = (place, other) if rows_are_cocycles else (other, place)
                 for step in range(1, cycles[cycle, 0] + 1):
                     cell = cycles[cycle, step]
