@@ -23,7 +23,7 @@ class Summands(NamedTuple):
     """Linear in the charges, ascending, and zero on a bundle's sum only if that vanishes."""
     indices: np.ndarray
     columns: np.ndarray
-    """The charges and then kappa(., k, k) as columns, in floats, which hold them exactly."""
+    """The charges, kappa(., k, k) and the index as columns, in floats that link them exactly."""
     slopes: np.ndarray
     """On the geometry's curves, with zeros up to a whole block."""
     anomalies: np.ndarray
@@ -34,16 +34,28 @@ class Summands(NamedTuple):
         k = charges.astype(float)
         squares = sum(k[:, [i]] * (k @ form) for i, form in enumerate(geometry.kappa.astype(float)))
         whole = np.asarray(squares).astype(np.int64)
+        indices = ((2 * whole + geometry.c2) * charges).sum(axis=1) // 12
+        largest = 4 * np.abs(k).sum(axis=1).max(initial=0) * np.abs(whole).max(initial=0)
+        single = largest + 4 * np.abs(indices).max(initial=0) < 2**23
         return cls(
             charges,
             charges @ base ** np.arange(charges.shape[1])[::-1],
-            ((2 * whole + geometry.c2) * charges).sum(axis=1) // 12,
-            np.ascontiguousarray(np.vstack([k.T, whole.T])),
+            indices,
+            np.vstack([k.T, whole.T, indices]).astype(np.float32 if single else float, order="C"),
             (k @ np.pad(geometry.curves, [(0, -len(geometry.curves) % _BLOCK), (0, 0)]).T).astype(
                 np.int32
             ),
             whole @ geometry.rays.T,
         )
+
+
+class Pairs(NamedTuple):
+    """A hash table of linked pairs d <= e, by their total code and index. It may have no slots."""
+
+    heads: np.ndarray
+    """Each slot's first pair, or -1."""
+    nexts: np.ndarray
+    members: np.ndarray
 
 
 class Cursor(NamedTuple):
@@ -130,18 +142,24 @@ def _growth(x: int, eee: int, eek: int, ekk: int, c2: int) -> int:
     return x * (c2 + 6 * ekk + x * (6 * eek + 2 * x * eee))
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _one_signed(slopes: np.ndarray, a: int, b: int, x: int, y: int) -> bool:
-    """Whether x k_a + y k_b has slopes of just one sign. The first block mostly settles it."""
-    least, most = 0, 0
+@njit(cache=True, nogil=True, inline="always")
+def _balanced(slopes: np.ndarray, a: int, b: np.uint64) -> bool:
+    """Whether k_a + k_b and k_a - k_b each have slopes of both signs, or none.
+
+    The sign bits of the slopes, and of their negatives, are gathered in the bits of one number.
+    """
+    signs = np.uint32(0)
     for block in range(slopes.shape[1] // _BLOCK):
         for p in range(_BLOCK):
-            at = np.uint64(block * _BLOCK + p)
-            value = x * slopes[a, at] + y * slopes[b, at]
-            least, most = min(least, value), max(most, value)
-        if least < 0 < most:
-            return False
-    return (least < 0) != (most > 0)
+            x, y = (
+                slopes[a, np.uint64(block * _BLOCK + p)],
+                slopes[b, np.uint64(block * _BLOCK + p)],
+            )
+            plus, minus = np.int32(x + y), np.int32(x - y)
+            signs |= np.uint32((plus > 0) | (plus < 0) << 1 | (minus > 0) << 2 | (minus < 0) << 3)
+        if signs == 15:
+            return True
+    return signs == 0 or signs == 3 or signs == 12
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -149,28 +167,62 @@ def link(summands: Summands, rules: Rules, rank: int, rows: np.ndarray, linked: 
     """For each summand a of `rows`, set the bits of those from a on that can stand beside it."""
     _, codes, indices, columns, slopes, _ = summands
     h, by_index = len(columns) // 2, rules.families > 0 and rank == PAIRED_RANK
-    cross = np.empty(512)
-    for a in rows:
-        for start in range(a, len(codes), len(cross)):
-            size = min(len(cross), len(codes) - start)
-            cross[:] = 0.0
-            for i in range(2 * h if by_index else 0):
-                factor, column = columns[(i + h) % (2 * h), a], columns[i, start:]
+    twice, passed = np.empty(1024, columns.dtype), np.empty(1024, np.uint64)
+    # Every row takes a part of the columns in turn, while that is in the processor's cache.
+    for part in range(0, len(codes), len(twice)):
+        for a in rows:
+            start = max(a, part)
+            size = min(part + len(twice), len(codes)) - start
+            # 2 ind(k_a + k_b) + families, whose size must not be above families.
+            twice[:] = 2 * indices[a] + rules.families if by_index else 0
+            for i in range(2 * h + 1 if by_index and size > 0 else 0):
+                factor = columns[(i + h) % (2 * h), a] if i < 2 * h else columns.dtype.type(2)
+                column = columns[i, start:]
                 for j in range(size if factor else 0):
-                    cross[j] += factor * column[j]
+                    twice[j] += factor * column[j]
+            count, bound = np.uint64(0), columns.dtype.type(rules.families)
             for j in range(size):
-                b = np.uint64(start + j)
-                twice = 2 * (indices[a] + indices[b]) + np.int64(cross[j])
-                if by_index & ((twice > 0) | (twice < -2 * rules.families)):
-                    continue
-                if rules.structure_group and codes[a] + codes[b] == 0:
-                    continue
-                balanced = True
-                for x, y in ((1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)):
-                    if rules.zero_slopes and _one_signed(slopes, a, b, x, y):
-                        balanced = False
-                        break
-                linked[a, (start + j) >> 3] |= balanced << ((start + j) & 7)
+                passed[count] = start + j
+                count += np.uint64(abs(twice[j]) <= bound)
+            for b in passed[:count]:
+                fits = not (rules.structure_group and codes[a] + codes[b] == 0)
+                fits &= not rules.zero_slopes or _balanced(slopes, a, b)
+                linked[a, b >> np.uint64(3)] |= np.uint8(fits) << np.uint8(b & np.uint64(7))
+
+
+@njit(cache=True, nogil=True)
+def _slot(code: int, index: int, slots: int) -> np.uint64:
+    mixed = np.uint64(code + (index << 50)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed >> np.uint64(36) & np.uint64(slots - 1)
+
+
+@njit(cache=True, nogil=True)
+def tabulate(
+    summands: Summands, families: int, linked: np.ndarray, first: int, partners: np.ndarray
+) -> Pairs:
+    """The pairs that can end a clique of five with c1 = 0 that begins with `first`."""
+    codes, indices, n = summands.codes, summands.indices, len(partners)
+    members, count, lowest = np.empty((n * (n + 1) // 2 + 1, 2), np.int32), 0, n
+    for at in range(n):
+        d = partners[at]
+        # They have the largest codes of four that add up to minus the first.
+        while lowest > 0 and 2 * (codes[d] + codes[partners[lowest - 1]]) + codes[first] >= 0:
+            lowest -= 1
+        row = linked[d]
+        for j in range(np.uint64(max(at, lowest)), np.uint64(n)):
+            e = np.uint64(partners[j])
+            members[np.uint64(count), 0], members[np.uint64(count), 1] = d, e
+            count += np.int64(row[e >> np.uint64(3)]) >> np.int64(e & np.uint64(7)) & 1
+    slots = 1
+    while slots < 2 * count:
+        slots *= 2
+    heads, nexts = np.empty(slots, np.int32), np.empty(count, np.int32)
+    heads[:] = -1
+    for pair in range(count):
+        d, e = members[pair, 0], members[pair, 1]
+        slot = _slot(codes[d] + codes[e], (indices[d] + indices[e]) * (families > 0), slots)
+        nexts[pair], heads[slot] = heads[slot], pair
+    return Pairs(heads, nexts, members)
 
 
 @njit(cache=True, nogil=True)
@@ -193,68 +245,96 @@ def narrow(
 
 
 @njit(cache=True, nogil=True)
+def _accept(
+    anomalies: np.ndarray, allowed: np.ndarray, chosen: np.ndarray, found: np.ndarray, count: int
+) -> bool:
+    """Write a clique to row `count` of `found`, and say whether it cancels the anomaly."""
+    for d in range(len(chosen)):
+        found[count, d] = chosen[d]
+    for r in range(len(allowed)):
+        margin = allowed[r]
+        for d in range(len(chosen)):
+            margin += anomalies[chosen[d], r]
+        if margin < 0:
+            return False
+    return True
+
+
+@njit(cache=True, nogil=True)
 def search(
     summands: Summands,
     rules: Rules,
     allowed: np.ndarray,
     linked: np.ndarray,
+    pairs: Pairs,
     cursor: Cursor,
     found: np.ndarray,
 ) -> tuple[int, int]:
     """Go on with the depth-first search that `cursor` holds, for a while.
 
-    Returns the number of rows written to `found`, and of steps taken.
+    `allowed` is twice c2(TX) on each ray that is tested. Returns the number of rows written to
+    `found`, and of steps taken.
     """
     _, codes, indices, _, _, anomalies = summands
     lists, lengths, places, depth = cursor.lists, cursor.lengths, cursor.places, cursor.depth[0]
-    rank = len(lists)
+    heads, nexts, members = pairs
+    rank, graded = len(lists), rules.families > 0
     chosen = np.empty(rank, np.int64)
     count, steps = 0, 0
     while depth and count < CHUNK and steps < PATIENCE:
-        code, index = 0, 0
+        # What the other summands' codes and indices must add up to.
+        code, index = 0, -rules.families
         for d in range(depth):
             chosen[d] = lists[d, places[d] - 1]
-            code += codes[chosen[d]]
-            index += indices[chosen[d]]
-        size = lengths[depth]
+            code -= codes[chosen[d]]
+            index -= indices[chosen[d]]
+        size, at = lengths[depth], places[depth]
         if depth == rank - 1 - rules.gut:
             # With c1 = 0, the last two summands close in from the two ends of the list.
             last = size - 1
             for at in range(size):
                 chosen[depth] = a = lists[depth, at]
-                total = index + indices[a]
+                total = indices[a]
                 if rules.gut:
-                    while last >= at and code + codes[a] + codes[lists[depth, last]] > 0:
+                    while last >= at and codes[a] + codes[lists[depth, last]] > code:
                         last -= 1
                     if last < at:
                         break
                     chosen[rank - 1] = b = lists[depth, last]
-                    if code + codes[a] + codes[b] or not linked[a, b >> 3] >> (b & 7) & 1:
+                    if codes[a] + codes[b] != code or not linked[a, b >> 3] >> (b & 7) & 1:
                         continue
                     total += indices[b]
-                passes = not rules.families or total == -rules.families
-                for r in range(len(allowed) if rules.anomaly and passes else 0):
-                    margin = allowed[r]
-                    for d in range(rank):
-                        margin += anomalies[chosen[d], r]
-                    passes &= margin >= 0
-                if passes:
-                    for d in range(rank):
-                        found[count, d] = chosen[d]
-                    count += 1
+                if total == index or not graded:
+                    count += _accept(anomalies, allowed, chosen, found, count)
             steps += size
             depth -= 1
-            continue
-        at = places[depth]
         # Later summands have larger codes, so c1 = 0 can be out of reach already.
-        if at == size or (rules.gut and code + (rank - depth) * codes[lists[depth, at]] > 0):
+        elif at == size or (rules.gut and (rank - depth) * codes[lists[depth, at]] > code):
             depth -= 1
-            continue
-        places[depth] += 1
-        narrow(indices, rules.families, linked, cursor, depth)
-        steps += size - at
-        if lengths[depth + 1]:
-            depth += 1
-            places[depth] = 0
+        elif depth == 2 and len(heads):
+            b = chosen[1]
+            while at < size and 3 * codes[lists[2, at]] <= code and count < CHUNK:
+                chosen[2] = c = lists[2, at]
+                pair = heads[_slot(code - codes[c], (index - indices[c]) * graded, len(heads))]
+                # A chain has its pairs by falling d.
+                while pair >= 0 and members[pair, 0] >= c:
+                    chosen[3], chosen[4] = d, e = members[pair, 0], members[pair, 1]
+                    with_d = (linked[b, d >> 3] & linked[c, d >> 3]) >> (d & 7)
+                    if (
+                        with_d & (linked[b, e >> 3] & linked[c, e >> 3]) >> (e & 7) & 1
+                        and codes[c] + codes[d] + codes[e] == code
+                        and (indices[c] + indices[d] + indices[e] == index or not graded)
+                    ):
+                        count += _accept(anomalies, allowed, chosen, found, count)
+                    pair, steps = nexts[pair], steps + 4
+                at, steps = at + 1, steps + 4
+            places[2] = at
+        else:
+            places[depth] += 1
+            narrow(indices, rules.families, linked, cursor, depth)
+            steps += size - at
+            if lengths[depth + 1]:
+                depth += 1
+                places[depth] = 0
     cursor.depth[0] = depth
     return count, steps

@@ -13,7 +13,7 @@ import numpy as np
 import cyquest
 
 from . import cliques
-from .cliques import Cursor, Summands
+from .cliques import Cursor, Pairs, Summands
 from .cones import generators
 from .geometry import Geometry
 from .rules import Rules
@@ -22,6 +22,8 @@ MAX_BOX = 10**9
 MAX_SUMMANDS = 100_000
 # Between two returns to the caller, who may have a budget: line bundles, rows, and steps.
 _SCANNED, _LINKED, _WORK = 1 << 22, 256, cliques.PATIENCE
+_MOST_PARTNERS = 8192
+_NO_PAIRS = Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 2), np.int32))
 
 Prune = Callable[[np.ndarray], np.ndarray]
 Position = list[Any]
@@ -108,7 +110,9 @@ class _Graph:
     ) -> None:
         self.summands = Summands.of(geometry, charges, rank * max_charge + 1)
         self._rank, self._rules, self._prunes = rank, rules, prunes
-        self._allowed = 2 * geometry.rays @ geometry.c2
+        self._allowed = (2 * geometry.rays @ geometry.c2)[: None if rules.anomaly else 0]
+        self._pairs = _NO_PAIRS
+        self._work = 0
         n = len(charges)
         self._linked, self._filled = np.zeros((n, (n + 7) // 8), np.uint8), np.zeros(n, bool)
         self._found = np.empty((cliques.CHUNK + n, rank), np.int64)
@@ -117,7 +121,7 @@ class _Graph:
         """Fill the rows that the cliques of `first` need, and yield between steps."""
         if not self._filled[first]:
             self._fill(np.array([first]))
-        partners = self._partners(first)
+        partners = self._options(first)
         missing = partners[~self._filled[partners]]
         for start in range(0, len(missing), _LINKED):
             if start:
@@ -126,20 +130,39 @@ class _Graph:
 
     def place(self, cursor: Cursor, first: int, places: list[int] | None) -> None:
         """Put the cursor before the cliques of `first`, or at `places` among them."""
-        partners = self._partners(first)
+        partners = self._options(first)
         cursor.lists[0, 0], cursor.lists[1, : len(partners)] = first, partners
         cursor.lengths[:2] = 1, len(partners)
+        # Five summands meet in the middle: the last two are looked up, and not searched for.
+        self._pairs = _NO_PAIRS
+        if self._rules.gut and self._rank == 5 and len(partners) <= _MOST_PARTNERS:
+            families = self._rules.families
+            self._pairs = cliques.tabulate(self.summands, families, self._linked, first, partners)
         places = [1, 0] if places is None else places
         cursor.places[: len(places)], cursor.depth[0] = places, max(len(places) - 1, 0)
         for depth in range(1, len(places) - 1):
             cliques.narrow(self.summands.indices, self._rules.families, self._linked, cursor, depth)
 
     def search(self, cursor: Cursor) -> tuple[np.ndarray, int]:
-        """The next cliques, and the number of steps that they took."""
+        """The next cliques, and the number of steps since the last."""
         count, steps = cliques.search(
-            self.summands, self._rules, self._allowed, self._linked, cursor, self._found
+            self.summands,
+            self._rules,
+            self._allowed,
+            self._linked,
+            self._pairs,
+            cursor,
+            self._found,
         )
+        steps, self._work = steps + self._work, 0
         return self._found[:count].copy(), steps
+
+    def _options(self, first: int) -> np.ndarray:
+        """The partners whose code the other summands, at that of `first` or above, can cancel."""
+        partners, codes = self._partners(first), self.summands.codes
+        if not self._rules.gut:
+            return partners
+        return partners[: codes[partners].searchsorted((1 - self._rank) * codes[first], "right")]
 
     def _partners(self, a: int) -> np.ndarray:
         return np.flatnonzero(np.unpackbits(self._linked[a], bitorder="little").view(bool))
@@ -147,6 +170,7 @@ class _Graph:
     def _fill(self, rows: np.ndarray) -> None:
         cliques.link(self.summands, self._rules, self._rank, rows, self._linked)
         self._filled[rows] = True
+        self._work += len(rows) * len(self._filled)
         for a in rows.tolist() if self._prunes else ():
             partners = self._partners(a)
             for prune in self._prunes:

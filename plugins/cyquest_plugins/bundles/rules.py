@@ -24,7 +24,7 @@ class Rules(NamedTuple):
     anomaly: bool = False
     """c2(TX) - c2(V) is not negative on any ray of the Kähler cone."""
     zero_slopes: bool = False
-    """The slope of each summand, and of each small combination of two, vanishes somewhere."""
+    """The slope of each summand, and of the sum and the difference of two, vanishes somewhere."""
     families: int = 0
     """If not 0, ind(V) is minus this, and no index of a summand, or at rank 5 of a pair, is > 0."""
     group_order: int = 0
