@@ -49,7 +49,10 @@ def report(name: str, peer: str, count: int, fast: float, slow: float, agreeing:
 
 def against_pycicy(name: str, configuration: Any, fan: Any, classes: Any, bound: int) -> None:
     """With no zero charge, since pyCICY is both slower and not reliable where there is one."""
-    np.int, np.float, np.product = int, float, np.prod  # names that NumPy has dropped
+    np.int, np.float, np.product = int, float, np.prod  # NumPy and SymPy have dropped these names
+    import sympy
+
+    sympy.numbers = sympy.core.numbers
     from pyCICY import CICY
 
     rng, shape = np.random.default_rng(0), (COUNT, len(configuration))

@@ -208,11 +208,12 @@ def tabulate(
         # They have the largest codes of four that add up to minus the first.
         while lowest > 0 and 2 * (codes[d] + codes[partners[lowest - 1]]) + codes[first] >= 0:
             lowest -= 1
-        row = linked[d]
+        row, least = linked[d], -families - indices[first] - indices[d] if families else -(2**62)
         for j in range(np.uint64(max(at, lowest)), np.uint64(n)):
             e = np.uint64(partners[j])
             members[np.uint64(count), 0], members[np.uint64(count), 1] = d, e
-            count += np.int64(row[e >> np.uint64(3)]) >> np.int64(e & np.uint64(7)) & 1
+            bit = np.int64(row[e >> np.uint64(3)]) >> np.int64(e & np.uint64(7)) & 1
+            count += bit & (indices[e] >= least)
     slots = 1
     while slots < 2 * count:
         slots *= 2

@@ -158,8 +158,10 @@ class _Graph:
         return self._found[:count].copy(), steps
 
     def _options(self, first: int) -> np.ndarray:
-        """The partners whose code the other summands, at that of `first` or above, can cancel."""
-        partners, codes = self._partners(first), self.summands.codes
+        """The partners whose index and code leave the right totals within reach."""
+        partners, codes, indices = self._partners(first), self.summands.codes, self.summands.indices
+        if families := self._rules.families:
+            partners = partners[indices[partners] >= -families - indices[first]]
         if not self._rules.gut:
             return partners
         return partners[: codes[partners].searchsorted((1 - self._rank) * codes[first], "right")]
