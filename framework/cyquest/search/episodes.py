@@ -53,9 +53,7 @@ class Episodes:
         ...         episodes.step(cyquest.random_moves(episodes.mask, search.rng))
     """
 
-    def __init__(
-        self, search: Search, n: int, rewarded: bool = True, onward: bool = False
-    ) -> None:
+    def __init__(self, search: Search, n: int, rewarded: bool = True, onward: bool = False) -> None:
         check_lanes(n)
         self.search = search
         self._rewarded, self._onward = rewarded, onward
