@@ -15,6 +15,7 @@ import tempfile
 import time
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -47,17 +48,30 @@ def report(name: str, peer: str, count: int, fast: float, slow: float, agreeing:
     print_row([name, peer, count, *times, f"{slow / fast:,.0f}×", agreeing])
 
 
+def pycicy() -> Any:
+    """pyCICY's module, with what NumPy and SymPy have dropped since it was written."""
+    import sympy
+    from pyCICY import pyCICY
+
+    def array(rows: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+        try:
+            return np.array(rows, *args, **kwargs)
+        except ValueError:
+            return np.array(rows, object)
+
+    old = {"int": int, "float": float, "product": np.prod, "array": array}
+    pyCICY.np, sympy.numbers = (
+        SimpleNamespace(**vars(np) | {"random": np.random} | old),
+        sympy.core.numbers,
+    )
+    return pyCICY
+
+
 def against_pycicy(name: str, configuration: Any, fan: Any, classes: Any, bound: int) -> None:
     """With no zero charge, since pyCICY is both slower and not reliable where there is one."""
-    np.int, np.float, np.product = int, float, np.prod  # NumPy and SymPy have dropped these names
-    import sympy
-
-    sympy.numbers = sympy.core.numbers
-    from pyCICY import CICY
-
     rng, shape = np.random.default_rng(0), (COUNT, len(configuration))
     charges = rng.integers(1, bound + 1, shape) * rng.choice([-1, 1], shape)
-    threefold, answers, began = CICY(configuration), [], time.process_time()
+    threefold, answers, began = pycicy().CICY(configuration), [], time.process_time()
     while time.process_time() < began + PEER_SECONDS and len(answers) < COUNT:
         answers.append(threefold.line_co(charges[len(answers)].tolist()))
     slow = (time.process_time() - began) / len(answers)

@@ -10,7 +10,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from itertools import cycle, product
+from itertools import cycle, product, repeat
 from pathlib import Path
 from typing import Any
 
@@ -18,26 +18,31 @@ SECONDS, BEGAN = 10, time.perf_counter()
 
 import numpy as np  # noqa: E402
 
-COMBINATIONS = np.array(list(product(range(-2, 3), repeat=5)), float)
+# Up to sign, which is all that the slope test needs.
+COMBINATIONS = np.array(list(product(range(-2, 3), repeat=5)), np.float32)[: 5**5 // 2]
 PAIRS = np.triu_indices(5, 1)
 
 
 def numpy_terms(
-    k: np.ndarray, kappa: np.ndarray, c2: np.ndarray, rays: np.ndarray, on_rays: np.ndarray
-) -> list[float]:
-    """The four verdicts and the slope share of one bundle, in floats so that BLAS does the work."""
-    lines = np.concatenate([k, k[PAIRS[0]] + k[PAIRS[1]]])
-    squares = np.einsum("ijk,aj,ak->ai", kappa, lines, lines)
-    indices = (2 * (squares * lines).sum(axis=1) + lines @ c2) / 12
-    y = COMBINATIONS @ (k @ on_rays)
-    both_signs = (y.max(axis=1) > 0) & (y.min(axis=1) < 0)
-    return [
-        not k.sum(axis=0).any(),
-        lines.any(axis=1).all(),
-        (rays @ (c2 + squares[:5].sum(axis=0) / 2) >= 0).all(),
-        indices[:5].sum() == -3 and ((indices >= -3) & (indices <= 0)).all(),
-        both_signs[(COMBINATIONS @ k).any(axis=1)].mean(),
+    k: np.ndarray, kappa: np.ndarray, c2: np.ndarray, rays: np.ndarray, curves: np.ndarray
+) -> np.ndarray:
+    """Four verdicts and the slope share for each of many bundles, in floats so that BLAS works."""
+    lines = np.concatenate([k, k[:, PAIRS[0]] + k[:, PAIRS[1]]], axis=1)
+    forms = (lines @ kappa.reshape(len(c2), -1)).reshape(*lines.shape, -1)
+    squares = (forms @ lines[..., None])[..., 0]
+    indices = (2 * (squares * lines).sum(axis=2) + lines @ c2) / 12
+    shares = []
+    for slopes in (k @ curves).astype(np.float32):
+        y = slopes.T @ COMBINATIONS.T
+        positive, negative = y.max(axis=0) > 0, y.min(axis=0) < 0
+        shares.append(np.count_nonzero(positive & negative) / np.count_nonzero(positive | negative))
+    verdicts = [
+        ~k.sum(axis=1).any(axis=1),
+        lines.any(axis=2).all(axis=1),
+        ((c2 + squares[:, :5].sum(axis=1) / 2) @ rays.T >= 0).all(axis=1),
+        (indices[:, :5].sum(axis=1) == -3) & ((indices >= -3) & (indices <= 0)).all(axis=1),
     ]
+    return np.column_stack([*verdicts, shares])
 
 
 def tip_volume(frst: Any) -> tuple[Any, Any]:
@@ -109,7 +114,7 @@ def divisors(*inputs: Any) -> Iterator[Any]:
 
 def bundle_terms(*inputs: Any) -> Iterator[Any]:
     charges, *data = map(np.array, inputs)
-    return (numpy_terms(k, *data) for k in cycle(charges))
+    return (row for _ in repeat(None) for row in numpy_terms(charges, *data))
 
 
 # Each of these finds solutions of one polytope.

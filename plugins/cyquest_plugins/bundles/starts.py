@@ -1,14 +1,22 @@
 """Where searches for bundles begin."""
 
+from itertools import islice
+
 import numpy as np
 
 import cyquest
+from cyquest_plugins.threefold import kahler_walls
+from cyquest_plugins.threefold.rays import double_description
+from cyquest_plugins.triangulations import regularity
 
 from . import kernels
+from .geometry import MAX_RAYS
 
 # Setting a class up costs as much as many searches on it, so this many starts in a row share one.
 _STARTS_A_CLASS = 64
 _DRAWS_A_CLASS = 8
+# Up to here cones stay far below the limit, and counting their rays beforehand does not pay.
+_SMALL_H11 = 9
 
 
 def short_bundles(
@@ -32,12 +40,25 @@ def short_bundles(
 
 
 def regular_classes(problem: cyquest.Problem, n: int, rng: np.random.Generator) -> np.ndarray:
-    """n whole states, in runs that share a class. It is regular if any such can be drawn."""
+    """n whole states, in runs that share a class.
+
+    It is regular, with a Kähler cone that is within the limit, if any such can be drawn.
+    """
     wanted = -(-n // _STARTS_A_CLASS)
     # Uniform draws reach every class, and where few of them are regular the seeds fill in.
-    states = np.vstack(
-        [problem.space.sample(_DRAWS_A_CLASS * wanted, rng), problem.space.seeds(wanted, rng)]
+    drawn = _DRAWS_A_CLASS * wanted
+    batch = problem.batch(
+        np.vstack([problem.space.sample(drawn, rng), problem.space.seeds(drawn, rng)])
     )
-    regular = problem.batch(states).holds("regularity") == 1
-    chosen = states[regular] if regular.any() else states
+    regular = batch.select(batch.holds(regularity) == 1)
+    rows = list(islice((row for row, state in enumerate(regular) if _has_few_rays(state)), wanted))
+    chosen = regular.states[rows] if rows else batch.states
     return chosen[np.arange(n) // _STARTS_A_CLASS % len(chosen)]
+
+
+def _has_few_rays(state: cyquest.State) -> bool:
+    if state.problem.polytope.h11 <= _SMALL_H11:
+        return True
+    state.problem.deadline.check()
+    rays = double_description(state[kahler_walls], 2 * MAX_RAYS)
+    return rays is not None and len(rays) <= MAX_RAYS

@@ -21,13 +21,13 @@ def extremal_rays(walls: np.ndarray, deadline: Deadline | None = None) -> np.nda
         >>> extremal_rays(np.array([[1, 0], [-1, 2], [0, 1]])).tolist()
         [[0, 1], [2, 1]]
     """
-    rays = _double_description(walls, _FEW_RAYS if deadline else math.inf)
+    rays = double_description(walls, _FEW_RAYS if deadline else math.inf)
     if rays is None and deadline:
-        rays = deadline.call(lambda: _double_description(walls, math.inf))
+        rays = deadline.call(lambda: double_description(walls, math.inf))
     return np.array(rays, np.int64)
 
 
-def _double_description(walls: np.ndarray, max_rays: float) -> list[list[int]] | None:
+def double_description(walls: np.ndarray, max_rays: float) -> list[list[int]] | None:
     """Cut by a few walls at a time. None if a cone on the way has more than `max_rays` rays.
 
     Most walls are sums of others, and so lie farther from any interior point. Taken by distance

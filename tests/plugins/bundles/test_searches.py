@@ -1,4 +1,5 @@
 import copy
+import json
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 
 import cyquest
 from cyquest.cli import main
-from cyquest_plugins.bundles import verify
+from cyquest_plugins.bundles import starts, verify
 
 # h11 = 3, with a Kähler cone that the default divisors do not generate.
 SMALL = [[-1, -1, -1, 0], [0, 0, -1, -1], [0, 0, 0, -1], *np.eye(4, dtype=int).tolist()]
@@ -147,3 +148,27 @@ def test_a_list_in_slices_is_the_whole_list(six):
         sliced = cyquest.resume(sliced.path, f"budget.evaluations={number * step}")
     assert sliced.summary["evaluations"] == whole.summary["evaluations"]
     assert [s.bundle for s in sliced.solutions] == [s.bundle for s in whole.solutions]
+
+
+def test_dqn_finds_models_with_their_spectrum_at_large_h11(data):
+    records = map(json.loads, (data / "bundle_polytopes.jsonl").read_text().splitlines())
+    (vertices,) = (record["vertices"] for record in records if record["h11"] == 10)
+    overrides = ["search=standard_models", "budget.evaluations=10000"]
+    learnt = cyquest.run(overrides, polytope=vertices, quiet=True)
+    untrained = cyquest.run(overrides, "agent.replay_ratio=0", polytope=vertices, quiet=True)
+    assert len(learnt.solutions) > 30 + 5 * len(untrained.solutions)
+    assert main(["verify", str(learnt.path), "--limit", "1"]) == 0
+
+
+def test_starts_avoid_classes_with_too_many_rays(data, monkeypatch):
+    records = map(json.loads, (data / "bundle_polytopes.jsonl").read_text().splitlines())
+    (vertices,) = (record["vertices"] for record in records if record["h11"] == 12)
+    problem = cyquest.make_problem("search=bundles", polytope=vertices)
+
+    def most_rays():
+        states = problem.space.starts(256, np.random.default_rng(0))
+        return max(map(len, problem.batch(states)["kahler_rays"]))
+
+    assert most_rays() > 30
+    monkeypatch.setattr(starts, "MAX_RAYS", 30)
+    assert most_rays() <= 30
