@@ -22,7 +22,7 @@ from cyquest.execution.display import Display
 from cyquest.execution.folder import RunFolder
 from cyquest.execution.helpers import Helpers
 from cyquest.execution.interrupts import Interrupts
-from cyquest.execution.schedule import Round, Schedule, can_reread
+from cyquest.execution.schedule import Round, Schedule
 from cyquest.execution.stored import Stored
 from cyquest.execution.summary import Tally
 from cyquest.execution.tensorboard import TensorBoard
@@ -77,12 +77,11 @@ class _Run:
         self._folder = folder
         self._resume = resume
         self._marks = changes.marks(settings)
-        self._source = settings.polytopes()
-        self._first = list(itertools.islice(self._source, max(2, settings.threads)))
-        self._several = len(self._first) > 1
+        at_least = sum(1 for _ in itertools.islice(settings.polytopes(), max(2, settings.threads)))
+        self._several = at_least > 1
         self._goes_past_failures = self._several or in_sweep
         self._schedule = Schedule(settings, folder)
-        self._helpers = Helpers(_processes(settings, len(self._first)) - 1)
+        self._helpers = Helpers(_processes(settings, at_least) - 1)
         self._writer = Writer(folder, settings.config, self._marks, self._summary, resume)
         self._buffer = Buffer(folder, self._writer.open, self._helpers.lock)
         self._display = Display(settings, self._helpers.count + 1, quiet)
@@ -129,25 +128,20 @@ class _Run:
     def _help(self) -> None:
         """All that a helper does. Its tally holds what it has not yet reported."""
         self._tally, self._display = Tally(), Display(self._settings, 0, quiet=True)
-        self._first = []
         with self._saving():
             for round_ in self._helpers.rounds():
                 self._search_round(round_)
 
     def _search_round(self, round_: Round) -> None:
         """Search this process's share of the round's polytopes."""
-        stored = Stored(self._folder)
-        # The first round goes on from the polytopes already read, as the input may be a pipe.
-        source = itertools.chain(self._first, self._source) if self._first else None
-        entries, self._first = source or self._settings.polytopes(), []
+        stored, entries = Stored(self._folder), self._settings.polytopes()
         if round_:
             entries = itertools.islice((e for e in entries if e[0] in round_), len(round_))
         with collecting_often() as collect:
             for index, load in self._helpers.claimed(entries):
                 collect()
-                self._take_up(
-                    index, load, round_[index] if round_ else self._settings.budget, stored
-                )
+                budget = round_[index] if round_ else self._settings.budget
+                self._take_up(index, load, budget, stored)
                 if self._stopping():
                     break
                 self._between_batches()
@@ -157,6 +151,7 @@ class _Run:
             self._board.close()
 
     def _take_up(self, index: int, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
+        """Go on with a polytope from where the folder says that it stands."""
         visit = _Visit(index, stored.progress(index))
         if not budget.adds_nothing(visit.progress):
             self._visit = visit
@@ -165,6 +160,7 @@ class _Run:
             self._visit = None
 
     def _try(self, visit: _Visit, load: Callable[[], Any], budget: Budget, stored: Stored) -> None:
+        """Search a polytope, and note why if it fails."""
         progress = visit.progress
         # After a kill it has no reason yet, and its counters must catch up with its rows.
         if progress.stopped_by and (limit := budget.reached(progress)):
@@ -318,12 +314,12 @@ class _Run:
 def _processes(settings: Settings, polytopes: int) -> int:
     """How many processes share the polytopes. With one, `threads` go to the lanes of a batch."""
     sequential = settings.agent.sequential
-    alone = (
-        (sequential and bound(sequential, settings.agent_params)(settings.composition))
-        or not can_reread(settings)
-        or multiprocessing.current_process().daemon  # it may have no children
+    if sequential and bound(sequential, settings.agent_params)(settings.composition):
+        return 1
+    # A daemon, such as a worker of `multiprocessing.Pool`, may have no children.
+    return (
+        1 if multiprocessing.current_process().daemon else max(1, min(settings.threads, polytopes))
     )
-    return 1 if alone else max(1, min(settings.threads, polytopes))
 
 
 def _header(problem: Problem) -> dict[str, Any]:

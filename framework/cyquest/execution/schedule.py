@@ -8,7 +8,6 @@ with the best third of the last. The plan follows from the folder alone, so it c
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from cyquest.errors import UserError
@@ -23,12 +22,6 @@ _REDUCTION = 3
 _FINALISTS = 2
 # A rest of `total_seconds` below this share is not worth another round.
 _NEGLIGIBLE = 0.01
-
-
-def can_reread(settings: Settings) -> bool:
-    """Whether the polytopes can be read more than once, as those from a pipe cannot."""
-    file = settings.polytope.get("file")
-    return not file or Path(file).is_file()
 
 
 class _Standing(NamedTuple):
@@ -53,8 +46,6 @@ class Schedule:
         self._totals = settings.budget.totals
         self._optimising = bool(settings.composition.optimised)
         self._weights = {name: term.weight for name, term in settings.composition.terms.items()}
-        if self._totals and not can_reread(settings):
-            raise UserError("a budget for the whole file reads it several times, so it is no pipe")
         self._indices = [index for index, _ in settings.polytopes()] if self._totals else []
         self.size = len(self._indices)
         if self._totals.get("evaluations", math.inf) < self.size:
