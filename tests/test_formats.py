@@ -16,12 +16,22 @@ RELEASED = sorted(
 
 
 @pytest.mark.parametrize("released", RELEASED, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_a_released_folder_opens_and_resumes(released):
+def test_a_released_folder_opens_and_resumes(released, capsys):
     shutil.copytree(released, "run")
     before = cyquest.load("run")
-    expected = map(json.loads, released.with_suffix(".jsonl").read_text().splitlines())
-    for solution, fields in zip(before.solutions, expected, strict=True):
-        assert {name: solution[name] for name in fields} == fields
+    expected = list(map(json.loads, released.with_suffix(".jsonl").read_text().splitlines()))
+    assert main(["export", "run"]) == 0
+    output = capsys.readouterr()
+    assert not output.err
+    for solutions in before.solutions, map(json.loads, output.out.splitlines()):
+        for solution, fields in zip(solutions, expected, strict=True):
+            assert {name: solution[name] for name in fields} == fields
+    assert before.table["fitness"].tolist() == [fields["fitness"] for fields in expected]
+    assert sum(p.evaluations for p in before.progress.values()) == before.summary["evaluations"]
+    if size := before.summary["front"]:
+        assert len(before.front) == size
+    elif before.config["keep"]:
+        assert before.front[0] == before.solutions[0]
 
     # A key that had changed would let a known solution in a second time.
     for row in before.solutions.stored(np.arange(len(before.solutions))):
@@ -30,7 +40,7 @@ def test_a_released_folder_opens_and_resumes(released):
             [row["key0"], row["key1"]]
         ]
 
-    spent = before.summary["evaluations"]
-    after = cyquest.resume("run", f"budget.evaluations={spent + 300}")
+    spent, shared = before.summary["evaluations"], before.config["budget"].get("total_evaluations")
+    after = cyquest.resume("run", f"budget.{'total_' * bool(shared)}evaluations={spent + 300}")
     assert after.summary["evaluations"] > spent
     assert main(["verify", "run", "--limit", "20"]) == 0

@@ -98,20 +98,20 @@ def merged(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Several runs' summaries as one. Solutions and polytopes that they share count each time."""
 
     def distinct(key: str) -> list[Any]:
-        return list(dict.fromkeys(each[key] for each in summaries if each.get(key)))
+        return list(dict.fromkeys(each[key] for each in summaries if each[key]))
 
     fitted = [each for each in summaries if each["best_fitness"] is not None]
     best = max(fitted, key=lambda each: each["best_fitness"], default=summaries[0])
     return {
         **best,
-        **{name: sum(each.get(name, 0) for each in summaries) for name in (*_COUNTS, "polytopes")},
+        **{name: sum(each[name] for each in summaries) for name in (*_COUNTS, "polytopes")},
         "seconds": {phase: sum(each["seconds"][phase] for each in summaries) for phase in _PHASES},
         "stopped_by": _main_reason(distinct("stopped_by")),
         "complete": all(each["complete"] for each in summaries),
         "scope": "; ".join(distinct("scope")) or None,
         "failed": [failure for each in summaries for failure in each["failed"]],
         "notes": best["notes"] if len(summaries) == 1 else {},
-        "caveats": list(dict.fromkeys(c for each in summaries for c in each.get("caveats", []))),
+        "caveats": list(dict.fromkeys(c for each in summaries for c in each["caveats"])),
     }
 
 

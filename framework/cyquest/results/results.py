@@ -73,7 +73,13 @@ class Results:
 
     @cached_property
     def runs(self) -> list[Results]:
-        """The `Results` of each run by itself."""
+        """The `Results` of each run by itself.
+
+        Example:
+            >>> jobs = "search=fermat", "agent=anneal", "budget.evaluations=20", "seed=0,1"
+            >>> [run.config["seed"] for run in cyquest.run(jobs, multirun=True, quiet=True).runs]
+            [0, 1]
+        """
         return [Results(folder.path, [folder]) for folder in self._folders]
 
     @cached_property
@@ -125,7 +131,13 @@ class Results:
 
     @cached_property
     def progress(self) -> dict[int, Progress]:
-        """For each polytope's index, its counters and curves."""
+        """For each polytope's index, its counters and curves.
+
+        Example:
+            >>> results = cyquest.run("polytope=ks1", "agent=exhaustive", quiet=True)
+            >>> [progress.found for progress in results.progress.values()]
+            [1, 1, 1, 1, 1]
+        """
         return self._folders[0].progress()
 
     def analysis(self, name: str) -> Analysis:
@@ -139,11 +151,26 @@ class Results:
         return registry().get("analysis", name)(self)
 
     def checkpoint(self, polytope: int) -> dict[str, Any]:
-        """The agent's last state on this polytope, if that has been kept."""
+        """The agent's last state on this polytope, if that has been kept.
+
+        Example:
+            >>> search = "search=fermat", "agent=anneal", "budget.evaluations=20"
+            >>> "best" in cyquest.run(search, quiet=True).checkpoint(0)
+            True
+        """
         return self._folders[0].checkpoint(polytope)
 
     def q_values(self, polytope: int) -> Callable[[Batch], np.ndarray] | None:
-        """The learnt value of each move in a batch of `problem(polytope)`, if the agent has one."""
+        """The learnt value of each move in a batch of `problem(polytope)`, if the agent has one.
+
+        Example:
+            >>> search = "search=fermat", "agent=q_table", "budget.evaluations=20"
+            >>> results = cyquest.run(search, quiet=True)
+            >>> problem = results.problem(0)
+            >>> values = results.q_values(0)(problem.batch([results.solutions.state(0)]))
+            >>> values.shape == (1, problem.space.n_moves)
+            True
+        """
         settings, checkpoint = self.settings(polytope), self.checkpoint(polytope)
         if not (settings.agent.q_values and checkpoint):
             return None

@@ -25,7 +25,7 @@ def figures(results: Results) -> Iterator[tuple[str, Figure]]:
     """Each figure with its caption."""
     if not len(results.solutions):
         return
-    if results.summary.get("front"):
+    if results.summary["front"]:
         yield f"The Pareto front of {len(results.front):,} solutions.", _front(results)
     if samples := _samples(results):
         varies = len({h11 for h11s, _ in samples.values() for h11 in h11s if h11 == h11}) > 1
