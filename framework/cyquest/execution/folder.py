@@ -58,8 +58,8 @@ class RunFolder:
 
     @property
     def summary(self) -> dict[str, Any]:
-        since_format_1 = {"front": 0, "scope": None, "best_polytope": None, "caveats": []}
-        return since_format_1 | _read(self.path / "summary.json", json.loads, _TOTALS)
+        newer: dict[str, Any] = {"front": 0, "scope": None, "best_polytope": None, "caveats": []}
+        return newer | _read(self.path / "summary.json", json.loads, _TOTALS)
 
     def parts(self, table: str) -> list[Path]:
         return sorted((self.path / table).glob("part-*.parquet"), key=lambda p: (len(p.name), p))

@@ -148,8 +148,8 @@ def _histogram(axes: Axes, name: str, _: np.ndarray, numbers: np.ndarray) -> Non
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     else:
         margin = 1e-6 * max(abs(low), abs(high))
-        ends = [low - margin * (low <= 0), high + margin]
         scale = axes.xaxis.get_transform()
-        bins = scale.inverted().transform(np.linspace(*scale.transform(np.array(ends)), 41))
+        left, right = scale.transform(np.array([low - margin * (low <= 0), high + margin]))
+        bins = scale.inverted().transform(np.linspace(left, right, 41))
     axes.hist(numbers.clip(bins[0], bins[-1]), bins.tolist())
     axes.set(xlabel=name, ylabel="count")
