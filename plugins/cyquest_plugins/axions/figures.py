@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,26 +14,26 @@ if TYPE_CHECKING:
 
 _SOLUTIONS = 300
 _PANELS = {
-    "axion_decay_constants": r"$\log_{10}\, f$ / GeV",
-    "axion_photon_couplings": r"$\log_{10}\, g_{a\gamma\gamma} \cdot$ GeV",
+    "axion_decay_constants": r"$\log_{10}(f\,/\,\mathrm{GeV})$",
+    "axion_photon_couplings": r"$\log_{10}(g_{a\gamma\gamma} \cdot \mathrm{GeV})$",
 }
-# Logarithms beyond these are as large as volumes, and are drawn on a logarithmic scale in turn.
-_LINEAR = {"value": "symlog", "linthresh": 100, "linscale": 10}
+# Logarithms run to minus billions, but far below the Hubble scale all masses are alike.
+_EDGE = -50
 
 
 def axion_spectra(results: cyquest.Results) -> Figure | None:
-    """Decay constants and photon couplings against mass, for the axions of up to 300 solutions."""
+    """The axions of up to 300 solutions. A logarithm below -50 is drawn at -50."""
     count = len(results.solutions)
     if not count or "axion_masses" not in results.solutions[0]:
         return None
     panels = {name: label for name, label in _PANELS.items() if name in results.solutions[0]}
-    every = results.solutions[:: -(-count // _SOLUTIONS)]
+    every = results.solutions[:: math.ceil(count / _SOLUTIONS)]
     if not (panels and (shown := [each for each in every if each["axion_masses"]])):
         return None
     from matplotlib.figure import Figure
 
     def column(name: str) -> np.ndarray:
-        return np.concatenate([np.array(each[name], float) for each in shown])
+        return np.fmax(np.concatenate([np.array(each[name], float) for each in shown]), _EDGE)
 
     masses, sizes = column("axion_masses"), [len(each["axion_masses"]) for each in shown]
     several = len(set(sizes)) > 1
@@ -46,11 +47,7 @@ def axion_spectra(results: cyquest.Results) -> Figure | None:
             best = masses[: sizes[0]], values[: sizes[0]]
             axes.plot(*best, "o", color="tab:red", markersize=3.5, label="best solution")
             axes.legend()
-        axes.set(xlabel=r"$\log_{10}\, m$ / eV", ylabel=label)
-        if masses.min() < -300:
-            axes.set_xscale(**_LINEAR)
-        if values[np.isfinite(values)].min() < -300:
-            axes.set_yscale(**_LINEAR)
+        axes.set(xlabel=r"$\log_{10}(m\,/\,\mathrm{eV})$", ylabel=label)
     if several:
         figure.colorbar(dots, ax=row, label="$h^{1,1}$", format="%d")
     return figure

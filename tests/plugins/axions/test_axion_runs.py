@@ -80,5 +80,6 @@ def test_other_hosts_and_charges_are_caught(results):
 def test_the_figure_shows_every_axion(results):
     decays, couplings = axion_spectra(results).axes
     shown = [[each.axion_masses, each.axion_decay_constants] for each in results.solutions]
-    assert np.array_equal(decays.collections[0].get_offsets(), np.hstack(shown).T)
-    assert couplings.lines[0].get_ydata().tolist() == results.solutions[0].axion_photon_couplings
+    assert np.array_equal(decays.collections[0].get_offsets(), np.hstack(shown).T.clip(-50))
+    best = np.clip(results.solutions[0].axion_photon_couplings, -50, None)
+    assert np.array_equal(couplings.lines[0].get_ydata(), best)
