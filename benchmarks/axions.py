@@ -73,7 +73,8 @@ def speed(sizes: list[int], _: int) -> None:
 
 def search(h11: int, *overrides: str) -> cyquest.Results:
     folder = f"hydra.run.dir={tempfile.mkdtemp()}/run"
-    return cyquest.run("search=axions", "keep=1", folder, *overrides, polytope=polytope_at(h11))
+    arguments = "search=axions", "keep=1", folder, *overrides
+    return cyquest.run(*arguments, polytope=polytope_at(h11), quiet=True)
 
 
 def errors(solution: cyquest.Solution) -> list[str]:

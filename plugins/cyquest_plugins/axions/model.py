@@ -116,7 +116,10 @@ class AxionModel:
         # Writable copies, so that numba compiles one signature.
         copies = Volumes._make(map(np.array, volumes))
         work = partial(kernels.factor_all, divisors, copies, models, factors)
-        spread(work) if spread else work(np.arange(len(qcd)))
+        if spread:
+            spread(work)
+        else:
+            work(np.arange(len(qcd)))
 
         scales = factors.log_scales / (4 * math.log(10)) + math.log10(PLANCK_MASS)
         decay_constants = np.log10(PLANCK_MASS / (2 * math.pi) / factors.pivots)

@@ -1,6 +1,6 @@
 """The axions of a class, and the divisors that host QCD and electromagnetism."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -106,7 +106,19 @@ def axion_masses(batch: Batch) -> np.ndarray:
     return batch[axion_spectrum].masses
 
 
-@cyquest.quantity(reads=axion_spectrum, batched=True, verify=verify.verify_photon_couplings)
+def _null_where_uncoupled(record: dict[str, Any]) -> None:
+    """JSON has no minus infinity."""
+    values = record["axion_photon_couplings"]
+    record["axion_photon_couplings"] = [None if value == -np.inf else value for value in values]
+
+
+@cyquest.quantity(
+    reads=axion_spectrum,
+    batched=True,
+    finish=_null_where_uncoupled,
+    finished=lambda columns: np.isfinite(columns["axion_photon_couplings"]).all(axis=1),
+    verify=verify.verify_photon_couplings,
+)
 def axion_photon_couplings(batch: Batch) -> np.ndarray:
     """log10 of each axion's coupling to two photons in 1/GeV, in order of falling Λ⁴."""
     return batch[axion_spectrum].photon_couplings

@@ -133,7 +133,8 @@ class ExactAxions:
         counts = {point: self.points.count(point) for point in first}
         rows = {a: row for row, a in enumerate(kept)}
         tau = {a: self.tau[a] * Fraction(factors[a]) for a in kept}
-        matrix = np.outer(*[[_real(each) for each in tau.values()]] * 2)
+        column = np.array([_real(each) for each in tau.values()])
+        matrix = np.outer(column, column)
         for points, pair in self._exact.pairs.items():
             sheets = max(counts[point] for point in points) if all(points) else 0
             for sheet in range(sheets):

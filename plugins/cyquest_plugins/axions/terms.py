@@ -1,7 +1,8 @@
 """Objectives on one axion, and constraints on the divisors of the Standard Model."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -27,7 +28,7 @@ Axion = Literal["lightest", "heaviest", "qcd", "strongest"] | int
 
 _SPECTRUM = (axion_divisors, axion_decay_constants, axion_masses, axion_photon_couplings)
 # Masses and suppressed couplings fall like exp(-τ), so their logarithms are as large as volumes.
-_BELOW_ANY_LOGARITHM = 1e12
+_AS_LARGE_AS_VOLUMES = 1e12
 
 
 @cyquest.constraint(
@@ -58,16 +59,18 @@ def hosts_meet(batch: Batch) -> np.ndarray:
     return (hosts[:, 0] == hosts[:, 1]) | (batch[curves] == hosts[:, None]).all(axis=2).any(axis=1)
 
 
-_of_one_axion = partial(
-    cyquest.objective,
-    reads=(*_SPECTRUM, qcd_divisor),
-    requires=(regularity, bounded_tip, large_divisors),
-    batched=True,
-    records=_SPECTRUM,
-)
+def _of_one_axion(name: str, penalty: float) -> Callable[[Callable[..., Any]], cyquest.Term]:
+    return cyquest.objective(
+        reads=(*_SPECTRUM, qcd_divisor),
+        requires=(regularity, bounded_tip, large_divisors),
+        batched=True,
+        penalty=penalty,
+        records=_SPECTRUM,
+        verify=partial(verify.verify_term, name),
+    )
 
 
-@_of_one_axion(verify=partial(verify.verify_term, "decay_constant"))
+@_of_one_axion("decay_constant", penalty=100)
 def decay_constant(
     batch: Batch, axion: Axion = "lightest", near_mass: float | None = None
 ) -> np.ndarray:
@@ -75,7 +78,7 @@ def decay_constant(
     return _chosen(batch, batch[axion_decay_constants], axion, near_mass)
 
 
-@_of_one_axion(penalty=_BELOW_ANY_LOGARITHM, verify=partial(verify.verify_term, "axion_mass"))
+@_of_one_axion("axion_mass", penalty=_AS_LARGE_AS_VOLUMES)
 def axion_mass(
     batch: Batch, axion: Axion = "lightest", near_mass: float | None = None
 ) -> np.ndarray:
@@ -83,7 +86,7 @@ def axion_mass(
     return _chosen(batch, batch[axion_masses], axion, near_mass)
 
 
-@_of_one_axion(penalty=_BELOW_ANY_LOGARITHM, verify=partial(verify.verify_term, "photon_coupling"))
+@_of_one_axion("photon_coupling", penalty=_AS_LARGE_AS_VOLUMES)
 def photon_coupling(
     batch: Batch, axion: Axion = "strongest", near_mass: float | None = None
 ) -> np.ndarray:

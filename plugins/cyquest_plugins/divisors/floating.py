@@ -100,5 +100,5 @@ def _null_vector(matrix: np.ndarray, guess: np.ndarray) -> np.ndarray | None:
                 break
             return whole.astype(np.int64)
         scaled *= max(Fraction(np.abs(fractions).min()).limit_denominator(10_000).denominator, 2)
-    kernel, nullity = fmpz_mat(*matrix.shape, matrix.ravel().tolist()).nullspace()
+    kernel, nullity = fmpz_mat(len(matrix), len(guess), matrix.ravel().tolist()).nullspace()
     return np.array([int(kernel[k, 0]) for k in range(len(guess))], object) if nullity else None

@@ -16,7 +16,7 @@ def surfaces(geometry: Geometry) -> Iterator[tuple[int, list[int], dict[str, boo
     for triple, number in geometry.component_numbers.items():
         for s, i, j in permutations(triple):
             forms[s][i, j] = number
-    holes = {}
+    holes: dict[int, tuple[int, int]] = {}
     for dim in 0, 1:
         for face in geometry.polytope.faces(dim):
             genus = len(face.dual_face().interior_points())

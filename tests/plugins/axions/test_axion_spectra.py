@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cyquest
-from cyquest_plugins.axions import verify
+from cyquest_plugins.axions import axion_photon_couplings, verify
 from cyquest_plugins.axions.reference import ExactAxions
 from cyquest_plugins.polytopes import Polytope, named
 from cyquest_plugins.triangulations.lifting import finish
@@ -145,6 +145,9 @@ def test_vanishing_mixings_leave_no_rounding():
     mixings = batch["axion_photon_couplings"] + batch["axion_decay_constants"]
     assert np.isneginf(mixings).any()
     assert not ((mixings > -21) & (mixings < -16)).any()
+    uncoupled = record_of(next(iter(batch.select(np.isneginf(mixings).any(axis=1)))))
+    axion_photon_couplings.finish(uncoupled)
+    assert "null" in json.dumps(uncoupled, allow_nan=False)
     for state in batch:
         verify.verify_photon_couplings(
             record_of(state), batch.problem.composition.quantity_settings()
