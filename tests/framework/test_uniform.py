@@ -177,7 +177,9 @@ def test_counts_past_the_range_of_a_float(toy, add, capsys, length):
 
 
 def test_a_short_run_keeps_the_solutions_of_its_tuning_and_says_so(toy, monkeypatch):
-    monkeypatch.setattr(Splitting, "_draw", lambda self, n: [self._roots(n) for _ in range(999)])
+    monkeypatch.setattr(
+        Splitting, "_draw", lambda self, n: [self.ladder.descend(n) for _ in range(999)]
+    )
     results = rare(10, 8, 1, "budget.evaluations=40_000")
     assert_doubted(results, "before the sampler was tuned")
     assert len(results.solutions)

@@ -9,7 +9,6 @@ import numpy as np
 from cyquest.core.agents import agent
 from cyquest.core.batch import Batch
 from cyquest.core.problem import Problem
-from cyquest.core.product import amount
 from cyquest.core.terms import ActiveTerm
 from cyquest.errors import Unsuitable
 from cyquest.search.search import Search
@@ -32,9 +31,9 @@ Place = list[tuple[Any, int]]
 def exhaustive(search: Search) -> None:
     """Lists every solution, with pruning, and so proves that none is missing."""
     problem, progress = search.problem, search.progress
-    if search.budget.unlimited and (size := effort(problem)) > HOPELESS:
+    if search.budget.unlimited and effort(problem) > HOPELESS:
         raise Unsuitable(
-            f"{amount(size)} states are too many to list; choose another agent, or set a budget "
+            "the states are too many to list; choose another agent, or set a budget "
             "to get the start of the list"
         )
     # A run of format 1 has no bookmark, and its list may have had another order. So as many states

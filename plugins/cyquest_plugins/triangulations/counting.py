@@ -15,7 +15,7 @@ from .complex import Spread
 from .polygon import Shape
 from .sweeps import Sweeper
 
-_POWER = 3
+_POWER = 3  # of the schedule; 2 leaves twice the lag on h491, and 4 gains little
 
 
 def cycle_length(sweeper: Sweeper) -> int:

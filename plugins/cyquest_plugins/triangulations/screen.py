@@ -136,7 +136,8 @@ def _refute(
         for at in range(n):
             sizes[at] *= sizes[at] < _MOST_TERMS
 
-        # Short equations go first, which keeps the others short.
+        # Short equations go first, which keeps the others short. The limit on their length rises
+        # when a pass finds little, and the last passes go on until they find nothing.
         limit = 3
         while limit < 2 * _MOST_TERMS and not refuted[state]:
             eliminated = 0
@@ -152,18 +153,9 @@ def _refute(
                         other, link = links[link, 0], links[link, 1]
                         unseen[other] = True
                         used = _substitute(
-                            terms,
-                            sizes,
-                            other,
-                            lone,
-                            scale,
-                            pivot,
-                            count,
-                            place,
-                            heads,
-                            links,
-                            used,
-                        )
+                            terms, sizes, other, lone, scale, pivot, count, place,
+                            heads, links, used,
+                        )  # fmt: skip
                 if refuted[state]:
                     break
             if eliminated < 2 + n // 64:

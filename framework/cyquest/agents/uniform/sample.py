@@ -53,6 +53,7 @@ class Sample(Saved):
 
     Attributes:
         direct, pilot, split: The tallies of rejection, of building the ladder, and of splitting.
+        missed: The uniform states from which a descent built no ladder to a solution.
         repeats: The ordered pairs of draws that are of one family.
         unfair: The draws that were not made uniformly.
     """
@@ -67,7 +68,7 @@ class Sample(Saved):
         self.direct, self.pilot, self.split = Tally(), Tally(), Tally()
         self.known = Known(len(search.space.sizes))
         self.method = "rejection"
-        self.repeats = 0
+        self.repeats = self.missed = 0
         self.unfair = 0 if search.progress.notes.get("uniform") else search.progress.draws
         self.splitting_notes: dict[str, Any] = {}
 
@@ -112,7 +113,7 @@ class Sample(Saved):
         return counts * problem.orbit_sizes(batch) * inside.mean(axis=0)
 
     def record(self, batch: Batch, families: np.ndarray) -> None:
-        """Record draws, given the family of each."""
+        """Record draws, given the families that they come from."""
         sizes = np.bincount(families)
         self.repeats += int(sizes @ (sizes - 1))
         self._search.record(batch)
@@ -188,7 +189,7 @@ class Sample(Saved):
             return {}
         if (count := self.solutions) is None:
             # What one solution among the states tried would have stood for.
-            tried = max(self.direct.states + self.pilot.states + self.split.states, 1)
+            tried = max(self.direct.states + self.missed, 1)
             one = size.log - math.log(tried)
             return {"estimated_solutions": 0.0, "standard_error": _number(one)}
         return {

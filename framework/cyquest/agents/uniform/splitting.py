@@ -1,10 +1,4 @@
-"""Splitting: Markov chains go down a ladder of ever rarer sets of states, to the solutions.
-
-A state's *energy* is how far its constraints' weighted scores fall short of 1, and a *level* holds
-the states up to some energy. On each level the chains make Metropolis steps, and the next level's
-chains start from all the states that they visited, resampled by weight. This is waste-free
-sequential Monte Carlo (Dau and Chopin, 2022). Levels are soft: a chain may leave one at a cost, and
-so cross from one island to another.
+"""Splitting: fair draws and a count of rare solutions, from repeated descents of a `Ladder`.
 
 With the ladder fixed, every solution has the same expected weight at the end, however badly the
 chains mix. Poor mixing makes the weights uneven, which the count's error then shows. So the first
@@ -12,59 +6,18 @@ descent only builds the ladder, and the later ones give the sample.
 """
 
 import math
-from typing import NamedTuple, TypedDict
 
 import numpy as np
 
+from cyquest.agents.uniform.ladder import Descent, Ladder, resampled
 from cyquest.agents.uniform.sample import Sample
-from cyquest.agents.uniform.sources import MOST_STEPS_A_SLOT, wandered
-from cyquest.core.batch import Batch
-from cyquest.core.deadline import Pace
-from cyquest.core.hashes import HashSet, hash_rows
 from cyquest.core.spaces.sampling import Saved
 from cyquest.search.driver import Stop
 from cyquest.search.search import Search
 
-_SHARE = 0.3  # of a level's states that the next should hold
-_STIFFNESS = 1.5  # leaving a level costs this many times the entropy that it gains
-_ACCEPTANCE = 0.3
-_FAR = 0.6  # chains go on until they are this share as far from their starts as from each other
-_FEWEST_STEPS, _MOST_VISITS = 4, 128
-_LEAST_ENERGY = 1e-9  # of a state that is no solution
-_MOST_DRAWS = 100_000
+_MOST_DRAWS = 100_000  # of one state in one descent, so that a freak weight cannot fill the memory
 _FIRST_SLOTS, _MOST_SLOTS = 1 << 13, 1 << 16  # in all the chains of one descent
 _FIRST_COST = 4000  # evaluations of the budget for each chain of the first descent
-
-
-class Level(TypedDict):
-    energy: float
-    cost: float
-    """Minus the logarithm of the weight of a state that is outside."""
-    steps: int
-    lengths: list[float]
-    """Of the proposals, in each space that can move."""
-
-
-class _Population(NamedTuple):
-    """States of equal weight, each with the uniform draw that it descends from."""
-
-    states: np.ndarray
-    energies: np.ndarray
-    families: np.ndarray
-
-    def taken(self, rows: np.ndarray) -> "_Population":
-        return _Population(*(array[rows] for array in self))
-
-
-def _joined(parts: list[_Population]) -> _Population:
-    return _Population(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _by_family(found: _Population, log_weights: np.ndarray) -> np.ndarray:
-    """The logarithm of the total weight of each family that met a solution."""
-    sums = np.full(found.families.max(initial=0) + 1, -np.inf)
-    np.logaddexp.at(sums, found.families, log_weights)
-    return sums[sums > -np.inf]
 
 
 class Splitting(Saved):
@@ -76,16 +29,12 @@ class Splitting(Saved):
     """
 
     def __init__(self, search: Search, sample: Sample, chains: int, most_steps: int) -> None:
-        self._search, self._sample, self._most_steps = search, sample, most_steps
-        composition, spaces = search.problem.composition, search.space.spaces
-        self._guides = [name for name in composition.constraints if composition.terms[name].weight]
-        self._movable = [name for name, space in spaces.items() if space.n_moves]
-        self._pace = Pace()
+        self._search, self._sample = search, sample
         slots = max(len(search.space.sizes), 1)
         self._most_chains = max(chains, min(_MOST_SLOTS // slots, 4096))
         affordable = (search.budget.evaluations or math.inf) / _FIRST_COST
         self.chains = max(chains, int(min(_FIRST_SLOTS / slots, 512, affordable)))
-        self.ladder: list[Level] = []
+        self.ladder = Ladder(search, sample, most_steps)
         self.descended = 0
 
     def run(self) -> None:
@@ -120,16 +69,16 @@ class Splitting(Saved):
         )
 
     def _build_ladder(self) -> None:
-        """A descent whose levels are chosen on the way. It is only counted if it ends well."""
-        sample, self.ladder = self._sample, []
-        found, log_weights, drawn = self._descend(self.chains, building=True)
-        if not len(found.states):
+        """A descent whose levels are chosen on the way. If it fails, the next has more chains."""
+        sample, descent = self._sample, self.ladder.descend(self.chains, building=True)
+        if not len(descent.states):
+            sample.missed += descent.drawn
             self.chains = min(2 * self.chains, self._most_chains)
             return
-        sample.pilot.add(drawn, _by_family(found, log_weights))
-        self._meet(found, np.full(len(log_weights), -np.inf))
-        steps = sum(level["steps"] for level in self.ladder)
-        sample.splitting_notes = {"levels": len(self.ladder), "burn_in": steps}
+        sample.pilot.add(descent.drawn, descent.family_log_weights)
+        self._meet(descent._replace(log_weights=np.full(len(descent.states), -np.inf)))
+        steps = [level["steps"] for level in self.ladder.levels]
+        sample.splitting_notes = {"levels": len(steps), "burn_in": sum(steps)}
 
     def _draw(self, n: int) -> None:
         """A descent, after which every solution is drawn equally often on average.
@@ -137,161 +86,31 @@ class Splitting(Saved):
         Those known from earlier descents are drawn directly, and the others by their weights.
         """
         search, sample, known = self._search, self._sample, self._sample.known.states
-        found, log_weights, drawn = self._descend(n, building=False)
+        descent = self.ladder.descend(n)
         # The draws are to be as many as the count is precise. Only earlier descents may set this
         # scale, since one that depended on the weights would bias them.
         share, states = sample.share, sample.split.states or sample.pilot.states
-        log_rate = math.log(min(share.error**-2 / states, n / drawn)) - share.log
-        sample.split.add(drawn, _by_family(found, log_weights))
+        log_rate = math.log(min(share.error**-2 / states, n / descent.drawn)) - share.log
+        sample.split.add(descent.drawn, descent.family_log_weights)
         self.descended += n
-        new = self._meet(found, log_weights)
-        if (size := sample.size) is None:
-            known, new = known[:0], np.ones(len(new), bool)
-        # The limit keeps a freak weight from filling the memory.
-        expected = np.exp(log_weights + log_rate).clip(max=_MOST_DRAWS) * new
-        rows = self._resampled(expected)
-        each = drawn * math.exp(log_rate - size.log) if size else 0.0
-        direct = known.repeat(search.rng.poisson(each, len(known)), axis=0)
-        families = np.concatenate([found.families[rows], drawn + np.arange(len(direct))])
-        order = search.rng.permutation(len(families))
-        batch = search.problem.batch(np.concatenate([found.states[rows], direct])[order])
-        sample.record(batch, families)
+        new, direct = self._meet(descent), known[:0]
+        expected = np.exp(descent.log_weights + log_rate).clip(max=_MOST_DRAWS)
+        if size := sample.size:
+            each = descent.drawn * math.exp(log_rate - size.log)
+            direct = known.repeat(search.rng.poisson(each, len(known)), axis=0)
+            expected *= new
+        rows = resampled(expected, search.rng)
+        families = np.concatenate([descent.families[rows], descent.drawn + np.arange(len(direct))])
+        drawn = search.rng.permutation(np.concatenate([descent.states[rows], direct]))
+        sample.record(search.problem.batch(drawn), families)
         sample.report()
         sample.refine()
 
-    def _meet(self, found: _Population, log_weights: np.ndarray) -> np.ndarray:
-        """Add solutions to those known, and say which of them are new."""
-        if not len(found.states):
+    def _meet(self, descent: Descent) -> np.ndarray:
+        """Add a descent's solutions to those known, and say which of them are new."""
+        states, families, log_weights, _ = descent
+        if not len(states):
             return np.zeros(0, bool)
         problem = self._search.problem
-        hashes = problem.hashes(problem.batch(found.states), self._search.settings.up_to_symmetry)
-        return self._sample.known.add(found.states, hashes, found.families, log_weights)
-
-    def _descend(self, n: int, building: bool) -> tuple[_Population, np.ndarray, int]:
-        """Take `n` chains down the ladder.
-
-        Returns the solutions met on the last level, the logarithms of their weights, and the number
-        of uniform states, each of weight 1, from which they descend.
-        """
-        visited, drawn = self._roots(n)
-        log_weight, depth = 0.0, 0
-        while depth < len(self.ladder) or (building and self._extend(visited)):
-            level = self.ladder[depth]
-            weights = np.where(visited.energies <= level["energy"], 1, math.exp(-level["cost"]))
-            log_weight += math.log(weights.sum())
-            chains = visited.taken(self._resampled(weights * (n / weights.sum())))
-            depth += 1
-            if building:
-                self._sample.show(f"tuning: level {depth}, at energy {level['energy']:.3g}")
-            visited = self._walk(chains, depth, building)
-            log_weight -= math.log(len(visited.states))
-        # A chain that stays where it is visits one state many times over.
-        rows = np.flatnonzero(visited.energies == 0)
-        marked = np.column_stack([visited.families[rows], visited.states[rows]])
-        numbers, first = HashSet().add(hash_rows(marked))
-        found = visited.taken(rows[first])
-        shares = np.bincount(numbers) / self._sample.copies(
-            self._search.problem.batch(found.states)
-        )
-        return found, log_weight + np.log(shares), drawn
-
-    def _roots(self, n: int) -> tuple[_Population, int]:
-        """At least `n` uniform states that are admissible, and how many draws they took."""
-        search, parts, drawn, have = self._search, [], 0, 0
-        while have < n:
-            if len(states := self._sample.source.draw(max(n - have, n // 4))):
-                energies = self._energies(
-                    search.problem.batch(states), np.full(len(states), np.inf)
-                )
-                part = _Population(states, energies, drawn + np.arange(len(states)))
-                parts.append(part.taken(np.flatnonzero(energies < np.inf)))
-                drawn, have = drawn + len(states), have + len(parts[-1].states)
-            search.tick()
-        return _joined(parts), drawn
-
-    def _extend(self, visited: _Population) -> bool:
-        """Add a level, unless solutions are common by now or nothing lower was seen."""
-        top = self.ladder[-1]["energy"] if self.ladder else np.inf
-        inside = np.sort(visited.energies[visited.energies <= top])
-        if not len(inside) or not self._movable:
-            return False
-        energy = inside[int(_SHARE * len(inside))]
-        if np.mean(inside <= energy) > 2.5 * _SHARE:  # on a plateau, take what is below it
-            energy = inside[max(np.searchsorted(inside, energy) - 1, 0)]
-        share = float(np.mean(inside <= energy))
-        if energy == 0 or share == 1:
-            return False
-        lengths = self.ladder[-1]["lengths"] if self.ladder else [4.0] * len(self._movable)
-        cost = -_STIFFNESS * math.log(share)
-        self.ladder.append(Level(energy=float(energy), cost=cost, steps=0, lengths=list(lengths)))
-        return True
-
-    def _walk(self, chains: _Population, depth: int, building: bool) -> _Population:
-        """The states that the chains visit on a level, whose steps are tuned if `building`."""
-        search, rng, level = self._search, self._search.rng, self.ladder[depth - 1]
-        # A state whose energy is within bounds[i], and no earlier one, has the cost costs[i].
-        above = self.ladder[:depth][::-1]
-        bounds = np.array([*(each["energy"] for each in above), np.inf])
-        costs = np.cumsum([0, *(each["cost"] for each in above)])
-        states, energies, families = chains
-        batch, visits = search.problem.batch(states), []
-        for step in range(self._most_steps if building else level["steps"]):
-            which = int(rng.integers(len(self._movable)))
-            name, proposals = self._movable[which], states.copy()
-            space, old = search.space.spaces[name], search.space.part(states, name)
-            new = wandered(name, space, old, level["lengths"][which], rng)
-            proposals[:, search.space.slots[name]] = new
-            batch, changed = batch.moved(proposals), np.flatnonzero((new != old).any(axis=1))
-            # Metropolis' rule, as the most energy that each proposal may have.
-            allowed = costs[bounds.searchsorted(energies[changed])]
-            allowed += rng.exponential(size=len(changed))
-            limits = bounds[costs.searchsorted(allowed, "right") - 1]
-            proposed = self._energies(batch.subset(changed), limits)
-            taken = proposed < np.inf
-            states, energies, rows = states.copy(), energies.copy(), changed[taken]
-            states[rows], energies[rows] = proposals[rows], proposed[taken]
-            if step % (1 + self._most_steps // _MOST_VISITS) == 0:
-                visits.append(_Population(states, energies, families))
-            if building:
-                factor = 1.3 if len(rows) >= _ACCEPTANCE * len(changed) else 0.8
-                length = factor * level["lengths"][which]
-                level["lengths"][which] = min(max(length, 2.0), MOST_STEPS_A_SLOT * old.shape[1])
-                level["steps"] = step + 1
-                apart = np.count_nonzero(states != states[rng.permutation(len(states))])
-                moved = np.count_nonzero(states != chains.states)
-                if step + 1 >= _FEWEST_STEPS and moved > _FAR * apart:
-                    break
-        # Chain by chain, so that resampling gives each its due to within one.
-        visited = _joined(visits)
-        return visited.taken(np.arange(len(visited.states)).reshape(len(visits), -1).T.ravel())
-
-    def _energies(self, batch: Batch, limits: np.ndarray) -> np.ndarray:
-        """Zero for solutions alone. Infinite past the limits, or if a requirement fails."""
-        if not len(batch):
-            return np.zeros(0)
-        search, energies = self._search, np.full(len(batch), np.inf)
-
-        def add_up(start: int, stop: int) -> None:
-            rows = np.arange(start, stop)
-            rows = rows[self._sample.admissible(batch.subset(rows))]
-            sums = np.full(len(rows), _LEAST_ENERGY)
-            # A constraint is scored only on the states that are still within their limits.
-            for name in self._guides:
-                if len(rows):
-                    term, scores = search.problem.terms[name], batch.subset(rows).score(name)
-                    sums += abs(term.weight) * (
-                        1 - np.where(np.isnan(scores), -term.penalty, scores)
-                    )
-                    # Rounded, so that no level parts values that differ by rounding errors alone.
-                    within = sums.round(9) <= limits[rows]
-                    rows, sums = rows[within], sums[within]
-            energies[rows] = sums.round(9).clip(_LEAST_ENERGY)
-
-        self._pace.pieces(add_up, len(batch), search.problem.deadline)
-        energies[search.judge(batch, step=True, record=False)] = 0
-        return energies
-
-    def _resampled(self, expected: np.ndarray) -> np.ndarray:
-        """Row numbers, each as often as `expected` on average: systematic resampling."""
-        ends = np.cumsum(expected)
-        return ends.searchsorted(np.arange(self._search.rng.random(), ends.max(initial=0)), "right")
+        hashes = problem.hashes(problem.batch(states), self._search.settings.up_to_symmetry)
+        return self._sample.known.add(states, hashes, families, log_weights)
