@@ -31,7 +31,7 @@ def _is_tuned(composition: Composition, options: dict[str, Any]) -> bool:
 
 
 def _sequential(composition: Composition, policy: Any, save: Any) -> bool:
-    return bool(policy or save)
+    return policy != "auto" or bool(save)
 
 
 _run.__signature__ = inspect.signature(dqn.run)  # type: ignore[attr-defined]

@@ -11,13 +11,21 @@ import math
 import numpy as np
 from numba import njit
 
-from .kernels import Bools, Ints
+from .kernels import Bools, Ints, inlined
 
 # An edge on the polytope's own edges can never be flipped away, so it counts for many.
 RIGID_WEIGHT = 100
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
+def _below(angles: np.ndarray, count: int, angle: float) -> int:
+    below = 0
+    for k in range(count):
+        below += angles[k] < angle
+    return below
+
+
+@inlined
 def _turn(rays: Ints, i: int, j: int) -> int:
     return rays[i, 0] * rays[j, 1] - rays[i, 1] * rays[j, 0]
 
@@ -25,28 +33,28 @@ def _turn(rays: Ints, i: int, j: int) -> int:
 @njit(cache=True, nogil=True)
 def project(points: Ints, forms: Ints) -> tuple[Ints, Ints]:
     """The primitive rays of the points' images, anticlockwise, and each point's (-1 for none)."""
-    images = np.zeros((len(points), 2), np.int64)
-    angles = np.full(len(points), np.inf)
-    for p in range(len(points)):
-        for k in range(len(forms)):
-            for c in range(points.shape[1]):
-                images[p, k] += forms[k, c] * points[p, c]
-        divisor = math.gcd(images[p, 0], images[p, 1])
+    n, count = len(points), 0
+    rays, ray_of = np.empty((n, 2), np.int64), np.empty(n, np.int64)
+    angles, ray_angles = np.empty(n), np.empty(n)
+    for p in range(n):
+        x = y = 0
+        for c in range(points.shape[1]):
+            x += forms[0, c] * points[p, c]
+            y += forms[1, c] * points[p, c] if len(forms) > 1 else 0
+        angles[p], divisor = np.inf, math.gcd(x, y)
         if divisor:
-            images[p, 0] //= divisor
-            images[p, 1] //= divisor
             # Primitive vectors this short differ in angle by far more than rounding.
-            angles[p] = math.atan2(images[p, 1], images[p, 0])
-    rays = np.empty((len(points), 2), np.int64)
-    ray_of = np.full(len(points), -1, np.int64)
-    count, last = 0, -np.inf
-    for p in np.argsort(angles):
-        if angles[p] == np.inf:
-            break
-        if angles[p] > last:
-            rays[count, 0], rays[count, 1] = images[p, 0], images[p, 1]
-            count, last = count + 1, angles[p]
-        ray_of[p] = count - 1
+            x, y = x // divisor, y // divisor
+            angles[p] = math.atan2(y, x)
+            place = _below(ray_angles, count, angles[p])
+            if place == count or ray_angles[place] != angles[p]:
+                for k in range(count, place, -1):
+                    rays[k, 0], rays[k, 1] = rays[k - 1, 0], rays[k - 1, 1]
+                    ray_angles[k] = ray_angles[k - 1]
+                rays[place, 0], rays[place, 1], ray_angles[place] = x, y, angles[p]
+                count += 1
+    for p in range(n):
+        ray_of[p] = _below(ray_angles, count, angles[p]) if angles[p] < np.inf else -1
     return rays[:count], ray_of
 
 

@@ -5,6 +5,8 @@ where -1 is skipped. The points are in a reduced lattice basis, and every number
 of theirs or of their pairings with the normals, or a product of two: far inside int64.
 """
 
+from functools import partial
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -12,8 +14,12 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+# What Python never calls compiles sooner with no wrappers, and with LLVM doing the inlining.
+_private = partial(njit, nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+_helper, inlined = _private(), _private(forceinline=True)
 
-@njit(cache=True, nogil=True, inline="always")
+
+@inlined
 def _dot(a: Ints, i: int, b: Ints, j: int) -> int:
     total = 0
     for c in range(a.shape[1]):
@@ -21,7 +27,7 @@ def _dot(a: Ints, i: int, b: Ints, j: int) -> int:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _contains(equations: Ints, rank: int, points: Ints, p: int) -> bool:
     for row in range(rank, len(equations)):  # noqa: SIM110
         if _dot(equations, row, points, p):
@@ -29,14 +35,14 @@ def _contains(equations: Ints, rank: int, points: Ints, p: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _clear(equations: Ints) -> None:
     for row in range(len(equations)):
         for c in range(len(equations)):
             equations[row, c] = row == c
 
 
-@njit(cache=True, nogil=True)
+@_helper
 def _add(equations: Ints, rank: int, points: Ints, p: int) -> bool:
     """Grow the span, on which the rows from `rank` on vanish, by point p; False if it holds p.
 
@@ -61,7 +67,7 @@ def _add(equations: Ints, rank: int, points: Ints, p: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@_helper
 def _span(points: Ints, chosen: Ints, equations: Ints, basis: Ints) -> int:
     """The rank of the chosen points, with the equations and a basis of their span."""
     _clear(equations)
@@ -120,7 +126,8 @@ def grow_bases(points: Ints, bases: Ints) -> Ints:
     total = 0
     for i in range(len(bases)):
         _span(points, bases[i], equations, basis)
-        table[:] = -1
+        for code in range(size):
+            table[code] = -1
         for p in range(count):
             divisor = sign = code = 0
             for k in range(n - rank):
@@ -190,7 +197,7 @@ def corners(on: Bools, dim: int) -> tuple[Ints, Ints]:
     return rows[:total], starts
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _det3(a: Ints, r: int, s: int, t: int) -> int:
     return (
         a[r, 0] * (a[s, 1] * a[t, 2] - a[s, 2] * a[t, 1])
@@ -199,7 +206,7 @@ def _det3(a: Ints, r: int, s: int, t: int) -> int:
     )
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _det(a: Ints, d: int) -> int:
     """The determinant of the leading d by d block, for d up to 4."""
     if d == 1:
