@@ -23,8 +23,9 @@ from .solver import Solver
 NOISE_BITS = 16
 FLOAT_BITS = 53
 _SEEDS = range(1, 17)
-# Looking through this many simplices for possible ties takes as long as checking one record.
-_SIMPLICES_A_RECORD = 20
+# Looking through this many simplices for possible ties takes as long as checking one record, and as
+# beginning on one facet.
+_SIMPLICES_A_RECORD, _SIMPLICES_A_FACET = 10, 100
 
 
 class LongHeights(list[int]):
@@ -97,10 +98,14 @@ class Lifter:
         """
         if min(heights[1:]) < 0 or (top := max(heights[1:])) >> FLOAT_BITS:
             return None
-        members, points, starts, probes = self._facets
-        lifts = np.array([0, *heights[1:]], float)[members]
-        ratio = wrapping.steepness(points, lifts, starts, probes)
+        (ratio,) = self._steepness(np.array([[0, *heights[1:]]], float), self._probes)
         return None if ratio == wrapping.TIE else math.ceil(1.01 * (ratio + top)) + 1
+
+    def _steepness(self, heights: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        members, points, starts = self._facets
+        ratios = np.zeros(len(heights))
+        wrapping.steepness(points, heights.take(members, axis=1), starts, probes, ratios)
+        return ratios
 
     def readable(self, heights: Sequence[int]) -> list[int] | None:
         """Generic star heights with the origin no lower than it need be, if their size matters."""
@@ -149,14 +154,16 @@ class Lifter:
     def are_finished(self, heights: np.ndarray) -> np.ndarray:
         """Which rows from `lift` are generic, and short enough for CYTools."""
         short = (heights[:, 0] < 0) & (heights.max(axis=1) - heights[:, 0] < 2**FLOAT_BITS)
+        short &= heights[:, 1:].min(axis=1) >= 0
         doubtful = short.copy()
         self._checked += len(heights)
         sizes = self.polytope.incidence.sum(axis=0).tolist()
         simplices = sum(math.comb(size, self.polytope.dim) for size in sizes)
-        if simplices < _SIMPLICES_A_RECORD * self._checked:
+        if simplices + _SIMPLICES_A_FACET * len(sizes) < _SIMPLICES_A_RECORD * self._checked:
             doubtful &= ~(self.unlift(heights)[1] & (heights @ self._possible_ties.T).all(axis=1))
-        for row in np.flatnonzero(doubtful):
-            short[row] = self.is_generic(heights[row].tolist())
+        if doubtful.any():
+            no_probes = np.empty((len(sizes), 0, self.polytope.dim))
+            short[doubtful] = self._steepness(heights[doubtful] * 1.0, no_probes) != wrapping.TIE
         return short
 
     @cached_property
@@ -191,16 +198,19 @@ class Lifter:
 
     @cached_property
     def _facets(self) -> tuple[np.ndarray, ...]:
-        """The facets' points in turn, their coordinates, where each facet starts, and its v / d(v)
-        for each vertex v."""
+        """The facets' points in turn, their coordinates, and where each facet starts."""
+        facets, members = np.nonzero(self.polytope.incidence.T)
+        points = self.polytope.reduced_points[members].T.astype(float, order="C")
+        return members, points, np.searchsorted(facets, np.arange(facets[-1] + 2))
+
+    @cached_property
+    def _probes(self) -> np.ndarray:
+        """For each facet, v / d(v) for each vertex v."""
         polytope = self.polytope
-        facets, members = np.nonzero(polytope.incidence.T)
-        points = polytope.reduced_points[members].T.astype(float, order="C")
         vertices = (polytope.points[:, None] == polytope.vertices).all(axis=2).any(axis=1)
         distances = (polytope.normals @ polytope.points[vertices].T + 1)[..., None]
         probes = polytope.reduced_points[vertices] * (distances > 0) / distances.clip(1)
-        starts = np.searchsorted(facets, np.arange(len(probes) + 1))
-        return members, points, starts, np.ascontiguousarray(probes)
+        return np.ascontiguousarray(probes)
 
     @cached_property
     def _complex(self) -> FaceComplex:

@@ -12,7 +12,7 @@ from numba import njit
 TIE = -1.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(nogil=True, error_model="numpy", no_cpython_wrapper=True)  # type: ignore[call-overload]
 def _wrap(points: np.ndarray, heights: np.ndarray, probes: np.ndarray) -> float:
     """The largest value on `probes` of the simplices' linear functions, or `TIE`.
 
@@ -104,18 +104,20 @@ def _wrap(points: np.ndarray, heights: np.ndarray, probes: np.ndarray) -> float:
 
 @njit(cache=True, nogil=True)
 def steepness(
-    points: np.ndarray, heights: np.ndarray, starts: np.ndarray, probes: np.ndarray
-) -> float:
-    """The largest value that a simplex's linear function takes on its facet's `probes`, or `TIE`.
+    points: np.ndarray, heights: np.ndarray, starts: np.ndarray, probes: np.ndarray, out: np.ndarray
+) -> None:
+    """For each row of `heights`, the largest value of a simplex's linear function on `probes`.
 
-    `points` (dim, n) and `heights` are those of each facet in turn, from its start. The heights
-    are whole floats from 0 to 2**53.
+    `points` (dim, n) and the rows are those of each facet in turn, from its start, and each facet
+    has its own probes. The heights are whole floats from 0 to 2**53. `out` starts as zeros, and
+    gets `TIE` where the heights are not generic.
     """
-    largest = 0.0
     for facet in range(len(starts) - 1):
         low, high = starts[facet], starts[facet + 1]
-        value = _wrap(points[:, low:high].copy(), heights[low:high], probes[facet])
-        if value == TIE:
-            return TIE
-        largest = max(largest, value)
-    return largest
+        if high - low == len(points) and not probes.shape[1]:  # a simplex has no tie
+            continue
+        own = points[:, low:high].copy()
+        for row in range(len(heights)):
+            if out[row] != TIE:
+                value = _wrap(own, heights[row, low:high], probes[facet])
+                out[row] = TIE if value == TIE else max(out[row], value)

@@ -169,3 +169,15 @@ def test_the_heights_of_the_thinnest_cones_that_searches_reach(data, h11):
     assert frst.simplices().tolist() == sorted(checked_simplices(record).tolist())
     again = frst.polytope().triangulate(heights=heights, check_heights=False)
     assert again.simplices().tolist() == frst.simplices().tolist()
+
+
+@pytest.mark.parametrize("exported", [0, 10**6])
+def test_ties_are_found_in_bulk(rung, rng, exported):
+    """By gift wrapping in a short export, and from the list of possible ties in a long one."""
+    lifter = lifting.Lifter(rung("h23"))
+    lifter._noise, lifter._checked = lifter._noise % 2, exported  # so that ties are common
+    problem = cyquest.make_problem("polytope=h23")
+    heights = lifter.lift(problem.batch(problem.space.sample(60, rng))["certificate"].heights)
+    expected = [lifter.is_generic(row) for row in heights.tolist()]
+    assert lifter.are_finished(heights).tolist() == expected
+    assert 0 < sum(expected) < len(expected)
