@@ -82,7 +82,7 @@ def crossings(rays: Ints, ray_of: Ints, triangles: Ints, rigid: Bools) -> tuple[
 
 
 @njit(cache=True, nogil=True)
-def free_rays(rays: Ints, ray_of: Ints, triangles: Ints) -> Bools:
+def free_rays(rays: Ints, ray_of: Ints, triangles: np.ndarray) -> Bools:
     """For each state, the rays that none of its triangles sweeps over."""
     free = np.empty((len(triangles), len(rays)), np.bool_)
     rigid = np.zeros((len(ray_of), len(ray_of)), np.bool_)

@@ -26,18 +26,21 @@ def reflexivity(batch: cyquest.Batch) -> np.ndarray:
     return 2 * space.sections.are_reflexive(space.chosen(batch["subspace"])) - 1
 
 
+def _shortfall(batch: cyquest.Batch) -> Ints:
+    return batch.problem.spaces["subspace"].dim(batch["subspace"]) - batch[span].rank
+
+
 @cyquest.constraint(
     batched=True,
     reads=span,
     invariant=True,
-    holds=lambda batch: batch.value(rank) == 0,
+    holds=lambda batch: _shortfall(batch) == 0,
     rule=FullRankOnly,
     verify=verify_rank,
 )
 def rank(batch: cyquest.Batch) -> np.ndarray:
     """Minus the square of the dimensions that the section falls short by; it holds at 0."""
-    wanted = batch.problem.spaces["subspace"].dim(batch["subspace"])
-    return -((batch[span].rank - wanted) ** 2)
+    return -(_shortfall(batch) ** 2)
 
 
 def _rigid_pairs(problem: cyquest.Problem) -> Bools:

@@ -59,8 +59,8 @@ def _from_heights(
     from triangulumancer import PointConfiguration
 
     given = np.array(given, object)
-    finite = (isinstance(x, Real) and abs(x) < 1e300 for x in given.flat)
-    if given.shape != labels.shape or not all(finite):
+    numbers = all(isinstance(x, Real) for x in given.flat)
+    if given.shape != labels.shape or not numbers or not (np.abs(given) < 1e300).all():
         raise UserError("a triangulation's 'heights' must be one number for each point")
     heights = given[np.unique(labels, return_index=True)[1][: complex_.n_points]]
     configuration = PointConfiguration(polytope.reduced_points)
