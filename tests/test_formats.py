@@ -20,9 +20,6 @@ def test_a_released_folder_opens_and_resumes(released, capsys):
     shutil.copytree(released, "run")
     before = cyquest.load("run")
     expected = list(map(json.loads, released.with_suffix(".jsonl").read_text().splitlines()))
-    for fields in expected:
-        if "base" in fields:  # export chooses a fibration's heights, and `verify` checks them below
-            del fields["heights"]
     assert main(["export", "run"]) == 0
     output = capsys.readouterr()
     assert not output.err

@@ -110,7 +110,7 @@ class Quantity:
         finished: `finished(columns)` says which of many records of one polytope need no `finish`,
             so that they are exported in bulk. `columns` has an array with a row for each record
             under each quantity's name, and the constants as plain lists. It may first put in new
-            columns, which must equal what `finish` would give.
+            columns, which must be as right as what `finish` would give.
         verify: `verify(record)` re-checks the recorded value by independent means, and raises
             `InvalidSolution` if it fails. Like a term's, it may also name `terms` and `quantities`,
             which are those sections of the run's settings.

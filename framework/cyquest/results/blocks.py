@@ -48,12 +48,14 @@ class Block:
         header: The polytope's `description` and `constants`.
         columns: As they are stored, and `draws`. What is not numbers is an array of objects.
         quantities: The quantity behind each recorded name.
+        bulk: Whether the quantities' `finished` may stand in for their `finish`.
     """
 
     polytope: int
     header: Mapping[str, Any]
     columns: Columns
     quantities: Mapping[str, Quantity]
+    bulk: bool = True
 
     def __len__(self) -> int:
         return len(self.columns["draws"])
@@ -80,7 +82,7 @@ class Block:
         fields, done = self._fields(), np.ones(len(self), bool)
         for name in list(fields):
             if (quantity := self.quantities.get(name)) and quantity.finish and done.any():
-                done &= quantity.finished(fields) if quantity.finished else False
+                done &= quantity.finished(fields) if quantity.finished and self.bulk else False
         return done, fields if done.all() else selected(fields, done)
 
     def solutions(self) -> Iterator[Solution]:

@@ -116,12 +116,15 @@ class Solutions(Sequence[Solution]):
         if (header := self._index.headers[run].get(polytope)) is None:
             path = self._index.folders[run].path
             raise DamagedFile(f"{path} has lost the description of polytope {polytope}")
+        # `finished` may choose other heights than `finish`, which alone exported format 1.
+        bulk = self._index.folders[run].manifest["format"] > 1
         for start in range(rows[0], rows[-1] + 1, size):
             some = slice(start, min(start + size, rows[-1] + 1))
             cells = {
                 name: tables.cells(a[some]) for name, a in arrays.items() if name != "polytope"
             }
-            yield Block(polytope, header, cells | {"draws": draws[some]}, self._quantities(run))
+            cells["draws"] = draws[some]
+            yield Block(polytope, header, cells, self._quantities(run), bulk)
 
 
 def _runs_of_equals(places: np.ndarray, values: np.ndarray) -> list[np.ndarray]:

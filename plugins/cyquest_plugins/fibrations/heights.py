@@ -57,12 +57,9 @@ def finish(record: dict[str, Any]) -> None:
     """Add the rays of the finest `base` that the class allows, and bend `heights` along it."""
     if not _is_fibred(record):
         return
-    columns = record | {name: [record[name]] for name in ("projection", "triangles", "heights")}
+    columns = record | {name: [record[name]] for name in ("projection", "triangles")}
     ((_, rays, pieces),) = _bases(columns)
-    if max(map(abs, record["heights"])) < 2**63 and finish_many(columns)[0]:
-        record["heights"] = columns["heights"][0].tolist()
-    else:
-        record["heights"] = _least_bent(lifter_of(record), record, pieces)
+    record["heights"] = _least_bent(lifter_of(record), record, pieces)
     record["base"] = rays.tolist()
 
 

@@ -140,14 +140,15 @@ def test_standard_models_on_an_elliptic_class_by_overrides_alone():
     assert main(["verify", str(results.path)]) == 0
 
 
-def test_bulk_export_equals_one_by_one_and_long_heights_are_bent_too():
+def test_heights_are_bent_in_bulk_and_one_by_one_and_when_they_are_long():
     results = run("agent=exhaustive", "polytope=h23", "budget.solutions=300")
     stored = list(results.solutions.stored(np.arange(300)))
     for solution, row in list(zip(results.solutions, stored, strict=True))[::200]:
         record = solution | {"heights": row["heights"]}
         del record["base"]
         heights.finish(record)
-        assert record == solution
+        assert record | {"heights": solution.heights} == solution
+        verify_compatibility(solution)
         verify_compatibility(record)
         # Such heights are too long for the multiple of the bend that is sure to do.
         record["heights"] = [height * 2**45 + 1 for height in row["heights"]]
