@@ -1,14 +1,15 @@
-"""Line bundle cohomology against pyCICY and cohomCalg, in CPU time, on the same line bundles.
+"""Line bundle cohomology against pyCICY and cohomCalg, in CPU time.
 
     pip install pyCICY==0.5.2; apt-get install cohomcalg
     python benchmarks/cohomology.py
 
-cyquest starts on each threefold with nothing remembered, and its time includes setting the fan up.
-Neither peer is charged for its own set-up.
+cyquest computes 1,000 random line bundles, with nothing remembered and with the set-up of the fan in
+its time. A peer computes as many of them as it can in a few seconds, and its set-up is free.
 """
 
+import contextlib
+import io
 import json
-import re
 import resource
 import subprocess
 import tempfile
@@ -71,12 +72,12 @@ def against_pycicy(name: str, configuration: Any, fan: Any, classes: Any, bound:
     """With no zero charge, since pyCICY is both slower and not reliable where there is one."""
     rng, shape = np.random.default_rng(0), (COUNT, len(configuration))
     charges = rng.integers(1, bound + 1, shape) * rng.choice([-1, 1], shape)
-    threefold, answers, began = pycicy().CICY(configuration), [], time.process_time()
-    while time.process_time() < began + PEER_SECONDS and len(answers) < COUNT:
-        answers.append(threefold.line_co(charges[len(answers)].tolist()))
+    with contextlib.redirect_stdout(io.StringIO()):
+        threefold, answers, began = pycicy().CICY(configuration), [], time.process_time()
+        while time.process_time() < began + PEER_SECONDS and len(answers) < COUNT:
+            answers.append(threefold.line_co(charges[len(answers)].tolist()))
     slow = (time.process_time() - began) / len(answers)
-    # The same line bundles, as often as it takes to time them.
-    fast, h = ours(*fan, np.resize(charges[: len(answers)] @ classes, (COUNT, len(fan[0]))))
+    fast, h = ours(*fan, charges @ classes)
     same = (np.rint(np.array(answers, float)) == h[: len(answers)]).all(axis=1).sum()
     report(name, "pyCICY", len(answers), fast, slow, str(same))
 
@@ -105,14 +106,14 @@ def against_cohomcalg(name: str, rays: Any, cones: Any) -> None:
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             command = ["cohomcalg", "--integrated", "job.in"]
             printed = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
-            assert re.match(r"\s*{True", printed), printed
+            assert "{True" in printed, printed
             return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
         seconds_for(1)
         once = seconds_for(1)
         count = int(np.clip(PEER_SECONDS / once, 10, 200))
         slow = (seconds_for(count + 1) - once) / count
-    fast, _ = ours(rays, cones, np.resize(divisors[: count + 1], divisors.shape))
+    fast, _ = ours(rays, cones, divisors)
     report(name, "cohomCalg", count, fast, slow, "–")
 
 

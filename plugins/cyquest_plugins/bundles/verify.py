@@ -109,16 +109,19 @@ def anomaly(record: Record) -> None:
 
 def slope(record: Record) -> None:
     bundle = Bundle(record)
-    rays, rank = bundle.rays, len(bundle.k)
-    slopes = np.array([(rays @ (bundle.kappa @ line) @ rays.T).ravel() for line in bundle.k])
-    if abs(slopes).max() < 2**59:
-        slopes = slopes.astype(np.int64)
-    v = np.indices((5,) * rank).reshape(rank, -1) - 2
-    combined = np.unique(slopes.T, axis=0) @ v if slopes.dtype != object else slopes.T @ v
+    rank, forms, rays = len(bundle.k), np.array([bundle.kappa @ k for k in bundle.k]), bundle.rays
+    if 2 * rank * abs(forms).max() * abs(rays).sum(axis=1).max() ** 2 < 2**62:
+        forms, rays = forms.astype(np.int64), rays.astype(np.int64)
+    v = np.indices((5,) * rank).reshape(rank, -1).T - 2
     # A line bundle whose slope vanishes on the whole cone is trivial, and is exempt.
-    wrong = (combined > 0).any(axis=0) != (combined < 0).any(axis=0)
-    if wrong.any():
-        raise InvalidSolution(f"the summands times {v[:, wrong.argmax()]} have no zero slope")
+    signs = np.zeros((2, len(v)), bool)
+    for ray in rays:
+        slopes = v @ (forms @ ray @ rays.T)
+        signs |= [(slopes > 0).any(axis=1), (slopes < 0).any(axis=1)]
+        doubtful = ~signs.all(axis=0)
+        v, signs = v[doubtful], signs[:, doubtful]
+    if len(wrong := v[signs.any(axis=0)]):
+        raise InvalidSolution(f"the summands times {wrong[0]} have no zero slope")
 
 
 def stability(record: Record) -> None:
