@@ -14,7 +14,8 @@ from cyquest_plugins.cohomology import Hypersurface
 from cyquest_plugins.threefold import quantities as threefold
 from cyquest_plugins.triangulations import heights
 
-from .quantities import ON_THREEFOLD, charges, geometries_of, groups_of, share
+from .classes import by_row, geometries_of, groups_of, share
+from .quantities import ON_THREEFOLD, charges
 
 # A line bundle that needs more than this is undecided. It keeps each below about two seconds.
 _MOST_WORK = 2**24
@@ -48,7 +49,7 @@ def pairs_of(rank: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _keys(batch: Batch, lines: np.ndarray) -> np.ndarray:
     keys = np.empty((*lines.shape[:2], 1 + lines.shape[2]), np.int64)
-    keys[:, :, 0] = np.array([geometry.identity for geometry in geometries_of(batch)])[:, None]
+    keys[:, :, 0] = by_row(batch, lambda geometry: geometry.identity)[:, None]
     keys[:, :, 1:] = lines
     return keys
 

@@ -1,75 +1,22 @@
 """What is derived from a bundle, and recorded with it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import cyquest
-from cyquest import Batch, State
+from cyquest import Batch
 from cyquest_plugins.threefold import quantities as threefold
 
 from . import kernels, stability, verify
 from .certificates import certify
-from .geometry import Geometry
-from .stack import Stack, Stacker
+from .classes import bundle_geometry, by_row, geometries_of, groups_of, share, stack_of
 
 SPACE = "bundle"
-_ROWS_A_THREAD = 128
 _SMALL_BOX, _FEW_RAYS = 4_000_000, 40
 # The recorded quantities that have components over the basis, and those that have them on it.
 _VECTORS = ("bundle", "charges", "kahler_point")
 _COVECTORS = ("summand_squares", "c2_difference")
-
-
-_TOPOLOGY = (
-    threefold.intersection_numbers,
-    threefold.second_chern_class,
-    threefold.kahler_rays,
-    threefold.kahler_walls,
-)
-
-
-@cyquest.quantity(reads=_TOPOLOGY)
-def bundle_geometry(state: State) -> Geometry:
-    """Intersection numbers, c2 and the Kähler cone, in the basis of the bundle's charges."""
-    kappa, c2, rays, walls = (state[quantity] for quantity in _TOPOLOGY)
-    return Geometry.of(kappa, c2, rays, walls, state.problem.deadline.check)
-
-
-def geometries_of(batch: Batch) -> list[Geometry]:
-    """Each row's geometry, also where the threefold is fixed and the quantity is a constant."""
-    found = batch[bundle_geometry]
-    return [found] * len(batch) if isinstance(found, Geometry) else found.tolist()
-
-
-def groups_of(labels: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
-    """`rows`, split by their labels."""
-    return [rows[labels[rows] == label] for label in set(labels[rows].tolist())]
-
-
-def stack_of(batch: Batch) -> Stack:
-    return batch.workspace(Stacker).stack(geometries_of(batch))
-
-
-def share(batch: Batch, work: Callable[[np.ndarray], None]) -> None:
-    """Call `work` on runs of rows, in threads if they are long enough to pay for waking one."""
-    batch.problem.in_threads(work, np.arange(len(batch)) // _ROWS_A_THREAD)
-
-
-def in_threads(
-    batch: Batch, kernel: Callable[..., np.ndarray], arrays: list[np.ndarray], *settings: Any
-) -> np.ndarray:
-    """`kernel(*arrays, stack, *settings)`, with a run of the rows on each thread."""
-    stack, parts = stack_of(batch), {}
-
-    def work(rows: np.ndarray) -> None:
-        run = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0, 0)
-        own = Stack(stack.classes[run], *stack[1:])
-        parts[run.start] = kernel(*(array[run] for array in arrays), own, *settings)
-
-    share(batch, work)
-    return parts[0] if len(parts) == 1 else np.concatenate([parts[at] for at in sorted(parts)])
 
 
 _CHARGES = cyquest.Response(lambda batch: batch[charges].reshape(len(batch), -1), grid=(-8, 8, 1))
@@ -150,9 +97,8 @@ def indices(batch: Batch) -> np.ndarray:
 
 def _span_key(batch: Batch) -> np.ndarray:
     """Stability depends on the summands only through the lattice that they span."""
-    geometries = geometries_of(batch)
     spans = stability.hermite_forms(batch[charges]).reshape(len(batch), -1)
-    return np.column_stack([[geometry.fingerprint for geometry in geometries], spans])
+    return np.column_stack([by_row(batch, lambda geometry: geometry.fingerprint), spans])
 
 
 @cyquest.quantity(reads=ON_THREEFOLD, key=_span_key)

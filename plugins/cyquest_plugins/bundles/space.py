@@ -14,6 +14,7 @@ from cyquest_plugins.geometries import Topology
 from cyquest_plugins.threefold import basis, threefold
 
 from . import features, kernels, quantities, starts
+from .classes import bundle_geometry, geometries_of, stack_of
 from .geometry import MAX_H11, Geometry
 from .listing import list_bundles
 from .rules import rules_of
@@ -147,7 +148,7 @@ class BundleSpace(cyquest.Space):
     def key(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any = None) -> np.ndarray:
         charges = self.charges(states)
         # An irregular state has no charge basis, and its charges are taken as they stand.
-        rows, stack = batch.where_defined(quantities.stack_of)
+        rows, stack = batch.where_defined(stack_of)
         if len(rows):
             charges[rows] = kernels.in_divisor_basis(charges[rows], stack)
         if symmetry is not None:
@@ -156,7 +157,7 @@ class BundleSpace(cyquest.Space):
 
     def has_image(self, batch: cyquest.Batch, states: np.ndarray, symmetry: Any) -> np.ndarray:
         matrix = tuple(map(tuple, _on_divisors(batch, symmetry).tolist()))
-        changes = np.array([_image(each, matrix) for each in quantities.geometries_of(batch)])
+        changes = np.array([_image(each, matrix) for each in geometries_of(batch)])
         return np.abs(self.charges(states) @ changes).max(axis=(1, 2)) <= self.max_charge
 
     def state_of(self, source: Any) -> np.ndarray | None:
@@ -168,7 +169,7 @@ class BundleSpace(cyquest.Space):
             slots = problem.space.slots["triangulation"]
             blank[0, slots] = problem.spaces["triangulation"].state_of(source)
         state = next(iter(problem.batch(blank)))
-        own = state[quantities.bundle_geometry].basis @ state[basis]
+        own = state[bundle_geometry].basis @ state[basis]
         divisors = np.array(source["bundle"]) @ source["basis"]
         if divisors.shape != (self.rank, own.shape[1]):
             raise cyquest.UserError(f"the bundle is not one of rank {self.rank} on this threefold")
@@ -185,7 +186,7 @@ class BundleSpace(cyquest.Space):
             return "the given divisors are taken to be all, and their cone to be the Kähler cone"
         if (order := source.fundamental_group_order) == 1:
             return ""
-        return f"the fundamental group is Z{order}, so each line bundle has {order} twists"
+        return f"each line bundle has {order} twists, as the fundamental group is Z{order}"
 
     def multiplicity(self, states: np.ndarray) -> np.ndarray:
         charges = self.charges(states)
@@ -203,7 +204,7 @@ class BundleSpace(cyquest.Space):
     def enumerate_from(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
     ) -> Iterator[tuple[np.ndarray, Any]]:
-        geometry, rules = outer[quantities.bundle_geometry], rules_of(terms.values())
+        geometry, rules = outer[bundle_geometry], rules_of(terms.values())
         prunes = [partial(self._prune, outer, term.prune) for term in terms.values() if term.prune]
         listed = list_bundles(
             geometry,

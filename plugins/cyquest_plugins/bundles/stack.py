@@ -52,9 +52,16 @@ class Stacker:
 
     def __init__(self, problem: object) -> None:
         self._places: dict[Geometry, int] = {}
+        self._last: tuple[np.ndarray, Stack] | None = None
 
-    def stack(self, geometries: list[Geometry]) -> Stack:
-        """A stack with one row for each of `geometries`."""
+    def stack(self, geometries: np.ndarray) -> Stack:
+        """A stack with one row for each of `geometries`, which must never change."""
+        # A batch gives the same array to each term, and hands it on while its classes stay.
+        if self._last is None or self._last[0] is not geometries:
+            self._last = geometries, self._rows(geometries.tolist())
+        return self._last[1]
+
+    def _rows(self, geometries: list[Geometry]) -> Stack:
         distinct = dict.fromkeys(geometries)
         if not distinct.keys() <= self._places.keys():
             members = list(distinct | self._places)[: max(len(distinct), _MOST_KEPT)]

@@ -9,20 +9,17 @@ import cyquest
 from cyquest import Batch
 
 from . import features, kernels, verify
+from .classes import by_row, geometries_of, groups_of, in_threads, stack_of
 from .cliques import PAIRED_RANK
 from .kernels import closeness
 from .quantities import (
     ON_THREEFOLD,
     SPACE,
     charges,
-    geometries_of,
-    groups_of,
-    in_threads,
     indices,
     kahler_point,
     pair_indices,
     stability_certificate,
-    stack_of,
     summand_squares,
 )
 from .rules import Rules, rules_of
@@ -95,7 +92,7 @@ def _slope_features(batch: Batch) -> np.ndarray:
 def _slope_verdict(batch: Batch) -> np.ndarray:
     """The score looks only at the probes, and another curve may have the sign that they lack."""
     holds, geometries, k = batch.value("slope") == 1, geometries_of(batch), batch[charges]
-    doubtful = np.flatnonzero(~holds & [len(g.probes) < len(g.curves) for g in geometries])
+    doubtful = np.flatnonzero(~holds & (by_row(batch, lambda g: len(g.curves) - len(g.probes)) > 0))
     vectors = kernels.combinations_of(k.shape[1])
     for rows in groups_of(stack_of(batch).classes, doubtful):
         holds[rows] = kernels.slopes_can_vanish(k[rows], geometries[rows[0]].curve_columns, vectors)
