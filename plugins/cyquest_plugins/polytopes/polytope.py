@@ -206,11 +206,14 @@ class Polytope:
     def describe(self) -> dict[str, Any]:
         """What the polytope is, as plain JSON."""
         sizes = Counter(sorted(map(int.bit_count, self._face_bit_sets(2))))
+        # All 16 polytopes with a fundamental group have h11 <= 4, which spares the others FLINT.
+        order = self.fundamental_group_order if self.dim == 4 and self.h11 <= 4 else 1
         return {
             "name": self.name,
             "dimension": self.dim,
             **self.hodge_numbers,
             "favorable": self.favorable,
+            **({"fundamental_group": f"Z{order}"} if order > 1 else {}),
             "vertices": self.vertices.tolist(),
             "points": len(self.points),
             "points_interior_to_facets": len(self.all_points) - len(self.points),

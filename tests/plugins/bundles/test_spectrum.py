@@ -1,4 +1,5 @@
 import copy
+import re
 from itertools import product
 
 import numpy as np
@@ -127,3 +128,15 @@ def test_each_line_bundle_is_computed_once(bench, known, monkeypatch):
     for charges in models, models[:, ::-1]:
         search.problem.judge(search.batch(charges))
     assert len(asked) == len(set(asked)) > 100
+
+
+def test_inspect_names_a_fundamental_group(capsys):
+    for name, has_one in ("delta3", True), ("tetraquadric", False):
+        assert main(["inspect", name]) == 0
+        assert ("fundamental group: Z2" in capsys.readouterr().out) == has_one
+
+
+def test_a_complete_search_names_its_box(capsys):
+    cyquest.run("search=three_families", "agent=exhaustive", "spaces.bundle.max_charge=2")
+    printed = "".join(capsys.readouterr())
+    assert re.search(r"complete.*max_charge=2", printed)
