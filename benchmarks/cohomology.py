@@ -3,7 +3,7 @@
     pip install pyCICY==0.5.2; apt-get install cohomcalg
     python benchmarks/cohomology.py
 
-cyquest computes 1,000 random line bundles, with nothing remembered and with the set-up of the fan in
+cyquest computes 1,000 random line bundles, with nothing remembered and the set-up of the fan in
 its time. A peer computes as many of them as it can in a few seconds, and its set-up is free.
 """
 
