@@ -48,21 +48,22 @@ def collecting_often() -> Iterator[Callable[[], None]]:
 
     Left to itself, Python looks at objects as old as a search's only after hundreds of searches.
     """
-    were_frozen, modules, due = gc.get_freeze_count(), len(sys.modules), 0.0
+    thaw, modules, due = not gc.get_freeze_count(), len(sys.modules), 0.0
 
     def collect() -> None:
-        nonlocal modules, due
+        nonlocal thaw, modules, due
         if (began := time.thread_time()) >= due:
             gc.collect()
             due = began + (time.thread_time() - began) / _SHARE
             if len(sys.modules) > modules:
                 # What was imported stays, and need not be looked at again.
+                # The last search is frozen with it, until the end.
                 gc.freeze()
-                modules, due = len(sys.modules), 0.0
+                thaw, modules, due = True, len(sys.modules), 0.0
 
     gc.freeze()
     try:
         yield collect
     finally:
-        if not were_frozen:
+        if thaw:
             gc.unfreeze()

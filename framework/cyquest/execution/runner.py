@@ -115,10 +115,15 @@ class _Run:
         if helpers.count:
             self._writer.open()
         # The helpers come first, so that they are forked before any thread is started.
-        with helpers.running(self._help), self._display, self._saving():
+        with (
+            helpers.running(self._help),
+            self._display,
+            self._saving(),
+            collecting_often() as collect,
+        ):
             for round_ in self._schedule:
                 helpers.begin(round_)
-                self._search_round(round_)
+                self._search_round(round_, collect)
                 while helpers.busy:
                     self._report(wait_for=_REPORT_INTERVAL)
                     self._save_when_due()
@@ -128,23 +133,22 @@ class _Run:
     def _help(self) -> None:
         """All that a helper does. Its tally holds what it has not yet reported."""
         self._tally, self._display = Tally(), Display(self._settings, 0, quiet=True)
-        with self._saving():
+        with self._saving(), collecting_often() as collect:
             for round_ in self._helpers.rounds():
-                self._search_round(round_)
+                self._search_round(round_, collect)
 
-    def _search_round(self, round_: Round) -> None:
+    def _search_round(self, round_: Round, collect: Callable[[], None]) -> None:
         """Search this process's share of the round's polytopes."""
         stored, entries = Stored(self._folder), self._settings.polytopes()
         if round_:
             entries = itertools.islice((e for e in entries if e[0] in round_), len(round_))
-        with collecting_often() as collect:
-            for index, load in self._helpers.claimed(entries):
-                collect()
-                budget = round_[index] if round_ else self._settings.budget
-                self._take_up(index, load, budget, stored)
-                if self._stopping():
-                    break
-                self._between_batches()
+        for index, load in self._helpers.claimed(entries):
+            collect()
+            budget = round_[index] if round_ else self._settings.budget
+            self._take_up(index, load, budget, stored)
+            if self._stopping():
+                break
+            self._between_batches()
         self._save()
         self._report()
         if self._board:
