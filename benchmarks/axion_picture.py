@@ -47,7 +47,7 @@ def main() -> None:
         (reach,) = decays.plot(*line, ":D", color=RED, linewidth=1, markersize=5)
     labels = [
         "fair samples",
-        f"DQN's largest and least on one\npolytope, {EVALUATIONS:,} evaluations each",
+        f"DQN's extremes on one\npolytope ({EVALUATIONS:,} evaluations)",
     ]
     decays.legend([decays.collections[0], reach], labels, frameon=False, loc="lower left")
     decays.set(xlabel="$h^{1,1}$", ylabel=r"$\log_{10}(f\,/\,\mathrm{GeV})$")

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 import cyquest
-from common import print_header, print_row, timed
-from cyquest_plugins.polytopes import import_cytools
+from common import ladder, print_header, print_row, timed
+from cyquest_plugins.polytopes import Polytope, import_cytools
 from volume import frst_of, polytope_at, regular_states
 
 COMPOSITION = cyquest.make_problem("search=triangulations").composition
-RAYS_UP_TO, LP_UP_TO = 30, 15  # its linear programs are the slower method, and past 15 take minutes
+RAYS_UP_TO, METHODS = 30, ("lp", "nnls")
 
 
 def peer_topology(frst: Any) -> None:
@@ -45,7 +45,9 @@ def compared(ours: float, theirs: float | None) -> list[str]:
 
 
 def measure(h11: int, with_rays: bool) -> list[Any]:
-    problem = cyquest.Problem(COMPOSITION, polytope_at(h11))
+    # Of the test polytopes with h11 = 30, this has the fewest walls, and so suits CYTools best.
+    polytope = Polytope(ladder(30)[-1]["vertices"]) if h11 == 30 else polytope_at(h11)
+    problem = cyquest.Problem(COMPOSITION, polytope)
     states = regular_states(problem, 256 if h11 <= 100 else 4)
     problem.batch(states[:1])["divisor_topology"]  # loads the kernels
     ours = min(timed(lambda: problem.batch(states)["divisor_topology"])[0] for _ in range(3))
@@ -58,10 +60,9 @@ def measure(h11: int, with_rays: bool) -> list[Any]:
     some[0]["regular"]  # of them all, so not timed
     own = [timed(partial(state.__getitem__, "mori_rays")) for state in some]
     peer_times = []
-    for state, (_, rays) in zip(some[: 3 if h11 <= LP_UP_TO else 1], own, strict=False):
+    for state, (_, rays) in zip(some[: 3 if h11 <= 15 else 1], own, strict=False):
         if h11 <= RAYS_UP_TO:
-            methods = ("nnls", "lp") if h11 <= LP_UP_TO else ("nnls",)
-            runs = [timed(partial(peer_rays, fresh_frst(state), method)) for method in methods]
+            runs = [timed(partial(peer_rays, fresh_frst(state), method)) for method in METHODS]
             peer_times.append(min(seconds for seconds, _ in runs))
             in_basis = rays[:, problem.polytope.divisor_basis]
             assert all(sorted(found.tolist()) == sorted(in_basis.tolist()) for _, found in runs)
