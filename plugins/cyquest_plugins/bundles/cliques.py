@@ -203,13 +203,16 @@ def tabulate(
     """The pairs that can end a clique of five with c1 = 0 that begins with `first`."""
     codes, indices, n = summands.codes, summands.indices, len(partners)
     members, count, lowest = np.empty((n * (n + 1) // 2 + 1, 2), np.int32), 0, n
+    highest = n
     for at in range(n):
         d = partners[at]
-        # They have the largest codes of four that add up to minus the first.
+        # They are the largest of four codes that add up to minus the first, and are not below it.
         while lowest > 0 and 2 * (codes[d] + codes[partners[lowest - 1]]) + codes[first] >= 0:
             lowest -= 1
+        while highest > 0 and codes[d] + codes[partners[highest - 1]] + 3 * codes[first] > 0:
+            highest -= 1
         row, least = linked[d], -families - indices[first] - indices[d] if families else -(2**62)
-        for j in range(np.uint64(max(at, lowest)), np.uint64(n)):
+        for j in range(np.uint64(max(at, lowest)), np.uint64(highest)):
             e = np.uint64(partners[j])
             members[np.uint64(count), 0], members[np.uint64(count), 1] = d, e
             bit = np.int64(row[e >> np.uint64(3)]) >> np.int64(e & np.uint64(7)) & 1
@@ -228,20 +231,28 @@ def tabulate(
 
 @njit(cache=True, nogil=True)
 def narrow(
-    indices: np.ndarray, families: int, linked: np.ndarray, cursor: Cursor, depth: int
+    summands: Summands, rules: Rules, linked: np.ndarray, tabled: bool, cursor: Cursor, depth: int
 ) -> None:
     """Make the list of the next depth: the options that go with the choice at this one."""
     lists, lengths, places, _ = cursor
+    codes, indices = summands.codes, summands.indices
     # No index is positive, so none can make up for a total that is too low.
-    least = -families if families else -(2**62)
+    least, code = -rules.families if rules.families else -(2**62), 0
     for d in range(depth + 1):
         least -= indices[lists[d, places[d] - 1]]
+        code -= codes[lists[d, places[d] - 1]]
     at, kept = places[depth] - 1, 0
     a = lists[depth, at]
-    for j in range(at, lengths[depth] if least <= 0 else at):
-        b = lists[depth, j]
-        lists[depth + 1, kept] = b
-        kept += (linked[a, b >> 3] >> (b & 7) & 1) & (indices[b] >= least)
+    # With c1 = 0 the other codes add up to `code`. With a table, only their least is chosen.
+    most = code // 3 if tabled else code - (len(lists) - depth - 2) * codes[a]
+    most, row = most if rules.gut else 2**62, linked[a]
+    for j in range(np.uint64(at), np.uint64(lengths[depth] if least <= 0 else at)):
+        b = np.uint64(lists[depth, j])
+        if codes[b] > most:
+            break
+        lists[depth + 1, np.uint64(kept)] = b
+        bit = np.int64(row[b >> np.uint64(3)]) >> np.int64(b & np.uint64(7)) & 1
+        kept += bit & (indices[b] >= least)
     lengths[depth + 1] = kept
 
 
@@ -332,7 +343,7 @@ def search(
             places[2] = at
         else:
             places[depth] += 1
-            narrow(indices, rules.families, linked, cursor, depth)
+            narrow(summands, rules, linked, len(heads) > 0, cursor, depth)
             steps += size - at
             if lengths[depth + 1]:
                 depth += 1

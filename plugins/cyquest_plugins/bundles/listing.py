@@ -141,7 +141,8 @@ class _Graph:
         places = [1, 0] if places is None else places
         cursor.places[: len(places)], cursor.depth[0] = places, max(len(places) - 1, 0)
         for depth in range(1, len(places) - 1):
-            cliques.narrow(self.summands.indices, self._rules.families, self._linked, cursor, depth)
+            tabled = self._pairs is not _NO_PAIRS
+            cliques.narrow(self.summands, self._rules, self._linked, tabled, cursor, depth)
 
     def search(self, cursor: Cursor) -> tuple[np.ndarray, int]:
         """The next cliques, and the number of steps since the last."""
