@@ -16,7 +16,6 @@ from .intersections import Volumes
 from .solver import TipSolver
 
 SPACE = "triangulation"
-KNOBS = {"exchanges": 20}
 
 
 class Flips(NamedTuple):
@@ -75,18 +74,19 @@ def estimates_at_tips(
 
     def estimate(rows: np.ndarray) -> None:
         for row in rows.tolist():
-            *active, heights = solver.active_set(lanes[row])
+            walls, frame, triangular, heights = solver.active_set(lanes[row])
             if not np.array_equal(heights, tips[row]):  # the lane has solved another class since
-                solver.solve(*(array[[row]] for array in (own_triangles, own_circuits, lanes)))
-                *active, heights = solver.active_set(lanes[row])
-            edges, *flops = flips[row]
+                solver.solve(own_triangles[[row]], own_circuits[[row]], lanes[[row]])
+                walls, frame, triangular, heights = solver.active_set(lanes[row])
+            own = flips[row]
             shifts, doubts = sensitivity.shift_tip(
-                *active, heights, own_circuits[row], edges, KNOBS["exchanges"]
+                walls, frame, triangular, heights, own_circuits[row], own.edges
             )
+            before = volumes.divisors[row], sizes[row]
             ratios = sensitivity.divisor_ratios(
-                triples[row], heights, volumes.divisors[row], sizes[row], shifts, *flops
+                triples[row], heights, *before, shifts, own.circuits, own.lengths
             )
-            estimates[row] = Estimates(flips[row], shifts, doubts, *ratios)
+            estimates[row] = Estimates(own, shifts, doubts, *ratios)
 
     batch.problem.in_threads(estimate, lanes % solver.n_lanes)
     return estimates

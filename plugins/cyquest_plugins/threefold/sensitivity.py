@@ -1,12 +1,13 @@
 """Kernels that estimate what a flip would do to the tip, from the present tip's active set alone.
 
 To the old walls, a flip is a change of bounds: the flipped wall goes to -1, and the four walls
-around it must reach 2. The factorisation gives the linear response. A fixed few exchanges of the
-dual simplex method then mend the worst walls that it breaks. The norm stays linearised at the
-present tip, and the inactive origin walls are left out, so this is not the neighbour's tip.
+around it must reach 2. The factorisation gives the linear response. If the heights get shorter
+as the flipped wall goes further, it does. A bounded number of exchanges of the dual simplex method
+then mend the worst walls that are broken. In these the norm stays linearised at the present tip,
+and the inactive origin walls are left out, so the result is not the neighbour's tip.
 
 A flip flops ell curves C, where ell is the length of the edge dual to its 2-face. With c_a = D_a.C,
-the coefficients of its circuit, kappa_abc falls by ell c_a c_b c_c (Witten, hep-th/9603150).
+the coefficients of its circuit, kappa_abc falls by ell c_a c_b c_c.
 """
 
 from functools import partial
@@ -21,7 +22,7 @@ allocating = _compile(_nrt=True)
 # The other kernels do without reference counts, which would dominate an exchange.
 vectorised = _compile(_nrt=False)
 
-EXCHANGES = 4
+EXCHANGES = 20
 # The log of how far the worst wall stays broken, and whether one could not be mended.
 DOUBTS = ("broken", "blocked")
 _PINNED = 1e200
@@ -166,7 +167,6 @@ def shift_tip(
     heights: np.ndarray,
     circuits: np.ndarray,
     edges: np.ndarray,
-    exchanges: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """How the tip's heights move (points, flips) when each of `edges` is flipped, and `DOUBTS`."""
     n_edges, n_active, n_points = len(circuits), len(active), len(heights)
@@ -205,7 +205,7 @@ def shift_tip(
         weights[w] = 1 / np.sqrt(weights[w])
 
     shifts, doubts = np.empty((n_points, len(edges))), np.zeros((len(edges), 2), np.float32)
-    columns, rows = np.empty((exchanges, width)), np.empty((exchanges, len(table)))
+    columns, rows = np.empty((EXCHANGES, width)), np.empty((EXCHANGES, len(table)))
     rises, costs = np.empty(count), np.empty(len(table))
     excess, along = np.empty(width), np.empty(width)
     for flip, edge in enumerate(edges):
@@ -227,7 +227,7 @@ def shift_tip(
             add_to(excess, -1.0, table[places[edge]])
             _release(excess, along, heights)
             costs[places[edge]] = _PINNED
-        for done in range(exchanges):
+        for done in range(EXCHANGES):
             pinning = done == 0 and places[edge] < 0
             wall = edge if pinning else _most_broken(excess, weights)[0]
             if wall < 0:

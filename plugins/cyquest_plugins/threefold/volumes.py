@@ -30,16 +30,30 @@ def _size_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
     return responses.logs_of_moves(batch, mask, [own.sizes for own in batch[_flip_estimates]])
 
 
+def _divisors(batch: Batch) -> np.ndarray:
+    return np.log10(batch[kahler_volumes].divisors[:, 1:])
+
+
 def _divisor_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
     return responses.logs_of_moves(batch, mask, [own.divisors for own in batch[_flip_estimates]])
 
 
+def _curves(batch: Batch) -> np.ndarray:
+    return np.log10(batch[curve_volumes])
+
+
 def _curve_changes(batch: Batch, mask: np.ndarray) -> np.ndarray:
-    volumes = batch[kahler_volumes]
-    states = batch[triple_intersections], volumes.curves, volumes.pairs, batch[_flip_estimates]
+    triples, volumes = batch[triple_intersections], batch[kahler_volumes]
     ratios = [
-        sensitivity.curve_ratios(*arrays, own.shifts, own.flips.circuits, own.flips.lengths)
-        for *arrays, own in zip(*states, strict=True)
+        sensitivity.curve_ratios(
+            triples[row],
+            volumes.curves[row],
+            volumes.pairs[row],
+            own.shifts,
+            own.flips.circuits,
+            own.flips.lengths,
+        )
+        for row, own in enumerate(batch[_flip_estimates])
     ]
     return responses.logs_of_moves(batch, mask, ratios)
 
@@ -53,13 +67,13 @@ def _doubts(batch: Batch) -> np.ndarray:
 
 _SIZES = cyquest.Response(_sizes, space=responses.SPACE, estimate=_size_changes)
 _DIVISORS = cyquest.Response(
-    lambda batch: np.log10(batch[kahler_volumes].divisors[:, 1:]),
+    _divisors,
     grid=(-0.4, 8, 0.1),
     space=responses.SPACE,
     estimate=_divisor_changes,
 )
 _CURVES = cyquest.Response(
-    lambda batch: np.log10(batch[curve_volumes]),
+    _curves,
     grid=(0, 4, 0.08),
     labelled=False,
     space=responses.SPACE,

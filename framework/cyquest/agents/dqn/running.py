@@ -14,10 +14,10 @@ from cyquest.search.search import Search
 if TYPE_CHECKING:
     from cyquest.agents.dqn.model import MaskedDQN
 
-LEARNING_STARTS = 3000
-"""A trained network makes this many moves before it is trained on them. They could change it too
-little to be worth the seconds that loading torch takes."""
-
+# A trained network makes this many moves before it is trained on them: they could change it too
+# little to be worth the seconds that loading torch takes. A walk has no forecasts to learn with in
+# the meantime, so on large states it waits only for this many moves times slots.
+_LEARNING_STARTS, _WALK_WAITS = 3000, 200_000
 _FOR_EVER = 1 << 62
 
 
@@ -31,23 +31,26 @@ class _Last:
 def run(search: Search, options: Options) -> None:
     carried = carries_over(search.problem.composition, **vars(options))
     last = search.across_polytopes(_Last, _Last) if carried else _Last()
-    session = Session(search, options, last.model and last.model.weights)
+    session = Session(search, options, last.model.weights if last.model else None)
     # Now as well as at the end, so that a bad path costs no training.
     session.save_policy()
     if not options.save:
         session.explorer.wait_for_choice()
     search.save_with(session.checkpoint)
+    waiting = _LEARNING_STARTS * (session.trained and not carried)
+    if not session.climbing:
+        waiting = min(waiting, _WALK_WAITS // (len(search.space.sizes) + 1))
     try:
-        _search(session, last, waits=session.trained and not carried)
+        _search(session, last, waiting)
     finally:
         session.save_policy()
 
 
-def _search(session: Session, last: _Last, waits: bool) -> None:
+def _search(session: Session, last: _Last, waiting: int) -> None:
     search, made = session.search, 0
     backlog: list[Transitions] = []
     session.explorer.begin(session.weights)
-    while not session.training or (waits and made < LEARNING_STARTS):
+    while not session.training or made < waiting:
         transitions = session.step(session.choose())
         if session.training:
             backlog.append(transitions)

@@ -59,6 +59,7 @@ class Session:
 
     Attributes:
         options: With all that depends on the search filled in.
+        climbing: Whether the explorer is a `Climb`, and not a `Walk`.
         saved: The checkpoint that `weights` came from, or nothing.
         trained: Whether the network has nothing to learn from scratch.
         transitions: The moves made so far, which set ε and the pace of learning.
@@ -73,16 +74,16 @@ class Session:
     ) -> None:
         self.search = search
         saved = saved or search.saved
-        self._climbing = climbs(search.problem.composition, options.move_layers)
+        self.climbing = climbs(search.problem.composition, options.move_layers)
         carried = carries_over(search.problem.composition, **vars(options))
-        first = _first_policy(options, self._climbing)
+        first = _first_policy(options, self.climbing)
         self.options = options = replace(
             options,
-            gamma=_given(options.gamma, usual_gamma(self._climbing)),
+            gamma=_given(options.gamma, usual_gamma(self.climbing)),
             learning_rate=options.learning_rate or (_RATE_IF_TRAINED if first else _RATE_IF_NEW),
         )
-        self.explorer: Explorer = (Climb if self._climbing else walk.Walk)(search, options, saved)
-        self._columns = COLUMNS if self._climbing else columns_of(search.problem)
+        self.explorer: Explorer = (Climb if self.climbing else walk.Walk)(search, options, saved)
+        self._columns = COLUMNS if self.climbing else columns_of(search.problem)
         # A network that reads the state belongs to its polytope.
         own = not carried or self._state_layers()
         self.saved = saved if own else {} if inherited else search.resumed or saved
@@ -134,14 +135,14 @@ class Session:
                 file.write(self.weights.to_json().encode())
 
     def _suits(self, saved: Mapping[str, Any]) -> bool:
-        return bool(saved.get("columns")) and is_for_climbing(saved["columns"]) == self._climbing
+        return bool(saved.get("columns")) and is_for_climbing(saved["columns"]) == self.climbing
 
     def _weights(self, policy: Policy | None) -> Policy:
         problem, rng = self.search.problem, self.search.rng
         columns, weights = self._columns, Policy()
         if policy:
             weights = policy.with_columns(columns)
-            if self._climbing:
+            if self.climbing:
                 weights = weights.in_order(columns)
         elif layers := self.options.move_layers:
             weights = Policy(columns, new_layers([len(columns), *layers, 1], len(columns), rng))
@@ -151,7 +152,7 @@ class Session:
         return weights
 
     def _state_layers(self) -> tuple[int, ...]:
-        if self._climbing:
+        if self.climbing:
             return ()
         if self.options.state_layers is not None:
             return self.options.state_layers

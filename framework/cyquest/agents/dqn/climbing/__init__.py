@@ -8,5 +8,6 @@ seen         the states scored so far
 candidates   a state's most hopeful moves, with their gains and risks
 inputs       the candidates as the Q-network sees them
 restarts     where a lane goes on when it has stalled, and how greedily
+values       the Q-values of any states, outside a search
 climb        the lanes, which try the candidates that the Q-network chooses
 """

@@ -11,7 +11,6 @@ import numpy as np
 
 from cyquest.agents.dqn.climbing.forecast import Entries, Evidence, Forecast
 from cyquest.agents.dqn.climbing.kernels import best_of_blocks, differences
-from cyquest.agents.dqn.climbing.knobs import K
 from cyquest.agents.dqn.climbing.regression import Regression
 from cyquest.agents.dqn.climbing.seen import Seen
 from cyquest.agents.dqn.climbing.signals import Signals
@@ -25,6 +24,9 @@ TOGETHER, CROSS, REDRAW, PLACES = range(MOVES, MOVES + 4)
 """Larger moves: the best move of each block at once, blocks of another lane, and a new block."""
 LIMIT = 6.0
 """The largest size of a gain, and the gain of reaching a solution."""
+_OPTIMISM = 0.3  # standard errors
+# A move joins `TOGETHER` if it gains this many standard errors. Their sum is discounted.
+_SURE, _ADDITIVE = 0.3, 0.8
 
 
 class Positions(NamedTuple):
@@ -38,6 +40,8 @@ class Positions(NamedTuple):
     solved: np.ndarray
     """1 or 0, which is also the column of `levels` and `scales` that gains are taken from."""
     scales: np.ndarray
+    since: np.ndarray
+    """No move leads to a state on which this episode, or a later one, has stood."""
 
     def select(self, lanes: Any) -> "Positions":
         return Positions(*(array[lanes] for array in self))
@@ -74,29 +78,29 @@ class Candidates(NamedTuple):
 def hopes(gains: Any, doubts: Any, chances: Any, solved: Any) -> np.ndarray:
     """An optimistic gain, by which an unknown move is worth trying before a known poor one."""
     risks = np.where(solved, 0.5 * np.log(chances + 1e-3), 3 * chances)
-    return gains + K["kappa"] * doubts + risks
+    return gains + _OPTIMISM * doubts + risks
 
 
 class Appraiser:
     """Makes the candidates, and learns from what they then do."""
 
-    def __init__(self, problem: Problem, signals: Signals, seen: Seen, n_lanes: int) -> None:
+    def __init__(
+        self, problem: Problem, signals: Signals, seen: Seen, n_lanes: int, saved: Mapping[str, Any]
+    ) -> None:
+        """It takes up the weights in the checkpoint `saved`, if they are for the same inputs."""
         self._space, self._signals, self._seen = problem.space, signals, seen
         self.forecast = Forecast(problem, signals.names, n_lanes)
         # From the features and four more inputs to the size of the error, and to the chance.
         self._width = self.forecast.n_features + 4
-        self.risks = Regression(0.3 * np.eye(self._width), 2, 2, noise=1, drift=K["sq"], limit=3)
-        self.risks.weights[:, 0, -1] = self.risks.weights[1, 1, -1] = 1
+        self._risks = Regression(0.3 * np.eye(self._width), 2, 2, noise=1, drift=1e-4, limit=3)
+        self._risks.weights[:, 0, -1] = self._risks.weights[1, 1, -1] = 1
+        if np.shape(saved.get("fit.blend", 0)) == self.forecast.arrays()["blend"].shape:
+            self.forecast.restore({key.removeprefix("fit."): saved[key] for key in saved})
+            self._risks.weights[:] = saved["fit.risks"]
 
     def checkpoint(self) -> dict[str, np.ndarray]:
-        arrays = self.forecast.arrays() | {"risks": self.risks.weights}
+        arrays = self.forecast.arrays() | {"risks": self._risks.weights}
         return {f"fit.{name}": array for name, array in arrays.items()}
-
-    def restore(self, saved: Mapping[str, Any]) -> None:
-        """Take up the weights of a checkpoint, if they were fitted to the same inputs."""
-        if np.shape(saved.get("fit.blend")) == self.forecast.arrays()["blend"].shape:
-            self.forecast.restore({key.removeprefix("fit."): saved[key] for key in saved})
-            self.risks.weights[:] = saved["fit.risks"]
 
     def blank(self, n: int) -> Candidates:
         shape, hints = (n, PLACES), (len(self._signals.names), self.forecast.n_hints)
@@ -105,7 +109,10 @@ class Appraiser:
             np.zeros(shape, bool),
             np.zeros((*shape, len(self._space.sizes)), np.int32),
             np.zeros(shape, np.uint64),
-            *np.zeros((4, *shape)),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.zeros(shape),
             np.zeros((*shape, *hints), np.float32),
             np.zeros((*shape, self._width), np.float32),
         )
@@ -131,13 +138,15 @@ class Appraiser:
         slack = (levels[:, 0] - at.levels[owners, 0]) / at.scales[owners, 0]
         features[:, :-4], features[:, -4] = evidence.features, np.abs(gains) / 3
         features[:, -3], features[:, -2] = slack < -1e-6, np.tanh(slack)
-        errors, chances = self.risks.predict(features, parts).T
+        errors, chances = self._risks.predict(features, parts).T
         # The mean size of a normal error is 0.8 of its standard deviation.
         doubts = np.maximum(errors, 0.05) / 0.8
         chances = np.minimum(np.maximum(chances, 0.02 * parts), 1)
         doubts[known], chances[known] = 0, solved[known]
         opened = np.ones(len(keys), bool)
-        opened[known] = ~seen.visited[numbers] & (solved[known] >= parts[known])
+        opened[known] = (seen.episodes[numbers] < at.since[owners[known]]) & (
+            solved[known] >= parts[known]
+        )
         fields = moves, opened, states, keys, gains, doubts, chances, bonuses[mask]
         return Candidates(*fields, evidence.hints, features), after, blocks
 
@@ -165,9 +174,9 @@ class Appraiser:
         listed.gains[:, MOVES:] = listed.bonuses[:, MOVES:] = listed.features[:, MOVES:] = 0
         listed.doubts[:, MOVES:] = listed.chances[:, MOVES:] = 1
 
-        sure = (listed.gains - 0.3 * listed.doubts) * listed.open
+        sure = (listed.gains - _SURE * listed.doubts) * listed.open
         picked = best_of_blocks(sure, blocks[rows])
-        if K["together"] and (several := picked.sum(1) > 1).any():
+        if (several := picked.sum(1) > 1).any():
             together = slice(None), TOGETHER
             listed.open[together] = several
             steps = listed.states - at.states[:, None]
@@ -175,23 +184,25 @@ class Appraiser:
             changes = self._signals.change(at.signals[mask.nonzero()[0]], signals)[rows]
             total = np.where(picked[..., None], changes, 0).sum(1)
             levels = self._signals.levels(self._signals.changed(at.signals, total))
-            listed.gains[together] = 0.8 * at.gains(lanes, levels, False)
+            listed.gains[together] = _ADDITIVE * at.gains(lanes, levels, False)
             listed.doubts[together] = np.sqrt((picked * listed.doubts**2).sum(1)) + 0.1
             listed.chances[together] = np.where(picked, listed.chances, 1).prod(1)
         return listed
 
     def learn(
         self,
-        tried: Candidates,
+        candidates: Candidates,
+        where: tuple[np.ndarray, np.ndarray],
         parts: np.ndarray,
         changes: np.ndarray,
         gains: np.ndarray,
         solved: np.ndarray,
     ) -> None:
-        """Single moves, from states that were solutions or not (`parts`), had these outcomes."""
-        evidence = Evidence(tried.hints, tried.features[:, :-4])
-        self.forecast.learn_moves(evidence, tried.keys, changes, parts, solved)
+        """Some single moves, from states that were solutions or not (`parts`), did this."""
+        features, errors = candidates.features[where], np.abs(gains - candidates.gains[where])
+        evidence = Evidence(candidates.hints[where], features[:, :-4])
+        self.forecast.learn_moves(evidence, candidates.keys[where], changes, parts, solved)
         outcomes = np.empty((len(gains), 2))
-        outcomes[:, 0] = np.where(solved >= parts, np.abs(gains - tried.gains), np.nan)
+        outcomes[:, 0] = np.where(solved >= parts, errors, np.nan)
         outcomes[:, 1] = solved
-        self.risks.learn(tried.features, outcomes, parts)
+        self._risks.learn(features, outcomes, parts)

@@ -1,7 +1,7 @@
 """Local search in lanes, each of which tries the candidate that the Q-network likes best."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,9 @@ from cyquest.agents.dqn.climbing.candidates import (
     hopes,
 )
 from cyquest.agents.dqn.climbing.forecast import Entries, quantities_read, rows_in
-from cyquest.agents.dqn.climbing.inputs import COLUMNS, rewards_of, rows_of
+from cyquest.agents.dqn.climbing.inputs import COLUMNS, LANE, rewards_of, rows_of
 from cyquest.agents.dqn.climbing.kernels import marks_of
-from cyquest.agents.dqn.climbing.knobs import K
-from cyquest.agents.dqn.climbing.restarts import Restarts
+from cyquest.agents.dqn.climbing.restarts import Restarts, Style
 from cyquest.agents.dqn.climbing.seen import Seen
 from cyquest.agents.dqn.climbing.signals import Signals
 from cyquest.agents.dqn.climbing.values import saved_values
@@ -34,10 +33,32 @@ from cyquest.core.product import random_moves
 from cyquest.search.episodes import Tracer
 from cyquest.search.search import Search
 
-_MOST_LANES, _MOST_SLOTS = 32, 1 << 24
+# Few lanes waste fewer evaluations and many waste less time, so they grow with the states scored.
+_FEWEST_LANES, _MOST_LANES, _STATES_A_LANE = 2, 32, 500
+_MOST_SLOTS = 1 << 24  # in the neighbours of all the lanes' states
 # A start that leaves a term undefined is drawn again this often, before it is repaired.
 _REDRAWS = 6
-_SCALE_MEMORY, _LUCK_RATE, _LUCK_RETURN = 24, 0.04, 2e-4
+_FADING = 0.9  # of a move's tabu, with each later move
+# The mean reward of each kind of move follows at this rate. That of a kind with no forecast also
+# creeps up, so that it gets another chance, and it is discounted against a forecast.
+_LUCK_RATE, _LUCK_RETURN, _LUCK_SHARE = 0.04, 2e-4, 0.7
+_SCALE_MEMORY = 24
+_WATCH_EVERY = 16  # steps between looks at what the terms read
+
+
+class Trial(NamedTuple):
+    """The states that the lanes have just scored. The first five fields are as in `Positions`."""
+
+    states: np.ndarray
+    marks: np.ndarray
+    signals: np.ndarray
+    levels: np.ndarray
+    solved: np.ndarray
+    batch: Batch
+    ranks: np.ndarray
+    numbers: np.ndarray
+    new: np.ndarray
+    """`numbers` and `new` are those of `Seen.add`."""
 
 
 class Climb:
@@ -50,32 +71,36 @@ class Climb:
 
     Attributes:
         offered: Each lane's best candidates. None is allowed where the lane restarts.
-        finished: The number of episodes that have begun.
+        finished: The number of restarts.
     """
 
     offered: Shortlists
 
     def __init__(self, search: Search, options: Options, saved: Mapping[str, Any]) -> None:
-        self._search, self._options, space = search, options, search.space
+        self._search, self._options, self._saved, space = search, options, saved, search.space
         fitting = max(1, _MOST_SLOTS // (len(space.sizes) * space.n_moves + 1))
         self._most = n = min(options.n_envs or _MOST_LANES, fitting)
-        self._saved = saved
-        self._landscape = Landscape(search)
+        self._landscape, self._tracer = Landscape(search), Tracer(search)
         self._restarts = Restarts(self._landscape, n, saved)
         self._signals = Signals(search.problem, saved)
         self._seen = Seen(len(self._signals.names))
-        self._tracer = Tracer(search)
-        self._at = self._nowhere(n)
+        self._appraiser = Appraiser(search.problem, self._signals, self._seen, n, saved)
+        self._candidates = self._appraiser.blank(n)
+        self._at = Positions(
+            states=np.zeros((n, len(space.sizes)), np.int32),
+            marks=np.zeros(n, np.uint64),
+            signals=np.zeros((n, len(self._signals.names))),
+            levels=np.zeros((n, 2)),
+            solved=np.zeros(n, np.int64),
+            scales=np.tile(saved.get("scales", np.ones(2)), (n, 1)),
+            since=np.ones(n, np.int64),
+        )
         self._scale_counts = np.zeros((n, 2))
         self._tries, self._idle, self._patience, self._redraws = np.zeros((4, n))
         self._peaks = np.full(n, -np.inf)
         self._made = np.zeros((n, space.n_moves), np.float32)
         self._luck = np.full(PLACES, 0.3)
-        self._width = self._steps = 0
-        self._scored = search.progress.evaluations
-        self._appraiser = self._new_appraiser()
-        self._appraiser.restore(self._saved)
-        self._candidates = self._appraiser.blank(n)
+        self._steps, self._scored = 0, search.progress.evaluations
         self.finished: int = saved.get("episodes", 0)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -95,13 +120,63 @@ class Climb:
         self._policy = policy
         self._offer()
 
+    def values(self, batch: Batch) -> np.ndarray:
+        """The Q-values (states, moves) of single moves; minus infinity where one is not allowed."""
+        return saved_values(self._search.problem, self.checkpoint(), self._policy, batch)
+
     def step(self, places: np.ndarray) -> Transitions:
         """Try the candidate at each lane's place in `offered`, or restart the lane."""
-        landscape, seen, at, n = self._landscape, self._seen, self._at, self._width
-        lanes, moving = np.arange(n), self.offered.mask.any(1)
+        at, n = self._at, len(places)
+        lanes, moving = np.arange(n), np.logical_or.reduce(self.offered.mask, 1)
         choices = np.where(moving, self.offered.moves[lanes, places], -1)
-        states = self._proposals(choices)
-        ranks = landscape.ranks(states, lanes, moving)
+        trial = self._score(self._proposals(choices), moving)
+
+        single, valid = moving & (choices < MOVES), trial.solved >= at.solved[:n]
+        self._rescale((single & valid).nonzero()[0], trial.levels)
+        gains = at.gains(lanes, trial.levels, trial.solved)
+        margins = gains + self._candidates.bonuses[lanes, choices] - self._bars
+        valid &= self._seen.episodes[trial.numbers] < at.since[:n]
+        taken = moving & valid & (margins >= 0)
+        undefined = ~(moving | trial.solved) & np.isnan(trial.signals.sum(1))
+        self._redraws[:n] = (self._redraws[:n] + 1) * (undefined & (self._redraws[:n] < _REDRAWS))
+        arrived = taken | (~moving & (self._redraws[:n] == 0))
+        rewards = taken * rewards_of(margins)
+
+        entries = self._learn(trial, choices, gains, arrived)
+        self._note_progress(trial, choices, rewards, arrived)
+        # What was turned down is now known, and may be the best that is left.
+        if len(refused := (moving & ~taken & (choices < CROSS)).nonzero()[0]):
+            own, where = self._candidates, (refused, choices[refused])
+            own.gains[where], own.doubts[where] = gains[refused], 0
+            own.chances[where], own.open[where] = trial.solved[refused], valid[refused]
+        if len(rows := arrived.nonzero()[0]):
+            self._arrive(trial, rows, choices[rows], entries)
+        (moved,) = moving.nonzero()
+        chosen = self.offered.at(moved, places[moved])
+        self._offer()
+        return Transitions(chosen, rewards[moved], self.offered.select(moved))
+
+    def _proposals(self, choices: np.ndarray) -> np.ndarray:
+        states = self._candidates.states[np.arange(len(choices)), choices]
+        mutate = self._landscape.variation.mutate_block
+        if len(rows := (choices == REDRAW).nonzero()[0]):
+            states[rows] = mutate(self._at.states[rows])
+        if len(rows := (choices == CROSS).nonzero()[0]):
+            states[rows] = self._restarts.cross(self._at.states[rows])
+            # Among lanes that have grown alike a cross is often nothing new.
+            if len(rows := rows[self._seen.find(marks_of(states[rows])) >= 0]):
+                states[rows] = mutate(states[rows])
+        for lane in (choices < 0).nonzero()[0].tolist():
+            self.finished += 1
+            self._peaks[lane], self._candidates.open[lane] = -np.inf, False
+            states[lane] = self._restarts.start(lane, int(self._redraws[lane]))
+            # Without a cache, crossing the ground of earlier episodes would cost evaluations.
+            self._at.since[lane] = self.finished if self._search.settings.cache else 1
+        return states
+
+    def _score(self, states: np.ndarray, moving: np.ndarray) -> Trial:
+        landscape, seen = self._landscape, self._seen
+        ranks = landscape.ranks(states, np.arange(len(states)), moving)
         batch, solved, marks = landscape.batch, landscape.solved, marks_of(states)
         numbers, new = seen.add(marks)
         if len(rows := new.nonzero()[0]):
@@ -109,104 +184,7 @@ class Climb:
             seen.signals[numbers[rows]], seen.solved[numbers[rows]] = found, solved[rows]
         signals = seen.signals[numbers]
         levels = self._signals.levels(signals)
-
-        single, valid = (choices >= 0) & (choices < MOVES), solved >= at.solved[:n]
-        self._rescale((single & valid).nonzero()[0], levels)
-        gains = at.gains(lanes, levels, solved)
-        margins = gains + self._candidates.bonuses[lanes, choices] - self._bars
-        valid &= ~seen.visited[numbers]
-        taken = moving & valid & (margins >= 0)
-        rewards = taken * rewards_of(margins)
-        lost = ~(moving | solved) & np.isnan(signals).any(1) & (self._redraws[:n] < _REDRAWS)
-        self._redraws[:n] = (self._redraws[:n] + 1) * lost
-        arrived = taken | ~(moving | lost)
-
-        # What was tried and turned down is now known, and may be the best that is left.
-        candidates, (rows,) = self._candidates, (single & new).nonzero()
-        tried = Candidates(*(array[rows, choices[rows]] for array in candidates))
-        (refused,) = (moving & ~taken & (choices < CROSS)).nonzero()
-        where = refused, choices[refused]
-        candidates.gains[where], candidates.doubts[where] = gains[refused], 0
-        candidates.chances[where], candidates.open[where] = solved[refused], valid[refused]
-
-        informative = new & moving & (not self._start_afresh(signals[new]))
-        (wanted,) = (informative | arrived).nonzero()
-        forecast = self._appraiser.forecast
-        entries = forecast.entries(batch.subset(wanted))
-        if informative.any():
-            changes = self._signals.change(at.signals[:n], signals)
-            inner = informative[wanted]
-            forecast.learn_responses(wanted[inner], rows_in(entries, inner), changes[informative])
-            self._appraiser.learn(tried, at.solved[rows], changes[rows], gains[rows], solved[rows])
-        self._note_progress(choices, rewards, new, np.where(arrived, ranks, -np.inf))
-        self._restarts.note(states, ranks, solved)
-        if K.get("log"):
-            kinds = np.where(moving, np.maximum(choices - MOVES + 1, 0), 4)
-            np.add.at(K["log"][0], kinds, np.column_stack([np.ones(n), new, arrived]))
-            K["log"][1].extend(
-                zip(tried.gains, np.where(valid, gains, np.nan)[rows], tried.doubts, strict=True)
-            )
-
-        if arrived[0] and new[0]:
-            self._tracer.note(batch, begins=not moving[0])
-        if len(rows := arrived.nonzero()[0]):
-            self._made[rows] *= K["fade"] * moving[rows, None]
-            (made,) = (taken & single).nonzero()
-            self._made[made, candidates.moves[made, choices[made]]] += 1
-            for held, reached in zip(at, (states, marks, signals, levels, solved), strict=False):
-                held[rows] = reached[rows]
-            seen.visited[numbers[rows]], self._tries[rows] = True, 0
-            self._expand(batch.subset(rows), rows_in(entries, arrived[wanted]), rows)
-        (moved,) = moving.nonzero()
-        chosen = self.offered.at(moved, places[moved])
-        self._offer()
-        return Transitions(chosen, rewards[moved], self.offered.select(moved))
-
-    def values(self, batch: Batch) -> np.ndarray:
-        """The Q-values (states, moves) of single moves; minus infinity where one is not allowed."""
-        return saved_values(self._search.problem, self.checkpoint(), self._policy, batch)
-
-    def _nowhere(self, n: int) -> Positions:
-        return Positions(
-            np.zeros((n, len(self._search.space.sizes)), np.int32),
-            np.zeros(n, np.uint64),
-            np.zeros((n, len(self._signals.names))),
-            np.zeros((n, 2)),
-            np.zeros(n, np.int64),
-            np.tile(self._saved.get("scales", np.ones(2)), (n, 1)),
-        )
-
-    def _new_appraiser(self) -> Appraiser:
-        return Appraiser(self._search.problem, self._signals, self._seen, self._most)
-
-    def _start_afresh(self, signals: np.ndarray) -> bool:
-        """Fit anew if a term has read another quantity, or is now to be forecast by its log."""
-        widened, self._steps = self._signals.widened(signals), self._steps + 1
-        due = self._steps < 16 or self._steps % 16 == 0
-        problem, known = self._search.problem, self._appraiser.forecast.quantities
-        if not (widened or (due and quantities_read(problem, self._signals.names) != known)):
-            return False
-        self._appraiser, old = self._new_appraiser(), self._candidates
-        if not widened:
-            self._appraiser.restore(self._saved)
-        self._candidates = Candidates(*old[:-2], *self._appraiser.blank(self._most)[-2:])
-        return True
-
-    def _proposals(self, choices: np.ndarray) -> np.ndarray:
-        states = self._candidates.states[np.arange(len(choices)), choices]
-        if len(rows := (choices == REDRAW).nonzero()[0]):
-            states[rows] = self._landscape.variation.mutate_block(self._at.states[rows])
-        if len(rows := (choices == CROSS).nonzero()[0]):
-            states[rows] = self._restarts.cross(self._at.states[rows])
-            # Among lanes that have grown alike a cross is often nothing new.
-            if len(rows := rows[self._seen.find(marks_of(states[rows])) >= 0]):
-                states[rows] = self._landscape.variation.mutate_block(states[rows])
-        for lane in (choices < 0).nonzero()[0].tolist():
-            self.finished += 1
-            self._peaks[lane] = -np.inf
-            self._candidates.open[lane] = False
-            states[lane] = self._restarts.start(lane, int(self._redraws[lane]))
-        return states
+        return Trial(states, marks, signals, levels, solved, batch, ranks, numbers, new)
 
     def _rescale(self, lanes: np.ndarray, levels: np.ndarray) -> None:
         """Follow the mean size of the changes that single moves make, outliers cut."""
@@ -215,60 +193,104 @@ class Climb:
         sizes = np.abs(levels[lanes, parts] - before)
         real = sizes > 1e-9 * np.abs(before)
         where = lanes[real], parts[real]
-        self._scale_counts[where] = counts = np.minimum(
-            self._scale_counts[where] + 1, _SCALE_MEMORY
-        )
-        scales = self._at.scales[where]
+        counts, scales = self._scale_counts[where] + 1, self._at.scales[where]
         sizes = np.minimum(sizes[real], np.where(counts > 4, 8 * scales, np.inf))
-        self._at.scales[where] = scales + (sizes - scales) / counts
+        self._at.scales[where] = scales + (sizes - scales) / np.minimum(counts, _SCALE_MEMORY)
+        self._scale_counts[where] = counts
+
+    def _learn(
+        self, trial: Trial, choices: np.ndarray, gains: np.ndarray, arrived: np.ndarray
+    ) -> Entries:
+        """Fit the forecasts to what the moves did. Returns the entries of the states arrived at."""
+        afresh = self._start_afresh(trial.signals[trial.new])
+        informative = trial.new & (choices >= 0) & (not afresh)
+        (wanted,) = (informative | arrived).nonzero()
+        forecast = self._appraiser.forecast
+        entries = forecast.entries(trial.batch.subset(wanted))
+        if len(rows := informative.nonzero()[0]):
+            changes = self._signals.change(self._at.signals[: len(choices)], trial.signals)
+            forecast.learn_responses(rows, rows_in(entries, informative[wanted]), changes[rows])
+            if len(rows := rows[choices[rows] < MOVES]):
+                outcomes = changes[rows], gains[rows], trial.solved[rows]
+                where = rows, choices[rows]
+                self._appraiser.learn(self._candidates, where, self._at.solved[rows], *outcomes)
+        return rows_in(entries, arrived[wanted])
+
+    def _start_afresh(self, signals: np.ndarray) -> bool:
+        """Fit anew if a term has read another quantity, or is now to be forecast by its log."""
+        widened, self._steps = self._signals.widened(signals), self._steps + 1
+        due = self._steps < _WATCH_EVERY or self._steps % _WATCH_EVERY == 0
+        problem, known = self._search.problem, self._appraiser.forecast.quantities
+        if not (widened or (due and quantities_read(problem, self._signals.names) != known)):
+            return False
+        saved = {} if widened else self._saved
+        self._appraiser = Appraiser(problem, self._signals, self._seen, self._most, saved)
+        blank = self._appraiser.blank(self._most)
+        self._candidates = self._candidates._replace(hints=blank.hints, features=blank.features)
+        return True
 
     def _note_progress(
-        self, choices: np.ndarray, rewards: np.ndarray, new: np.ndarray, ranks: np.ndarray
+        self, trial: Trial, choices: np.ndarray, rewards: np.ndarray, arrived: np.ndarray
     ) -> None:
-        n, luck = len(choices), self._luck
+        n, luck, ranks = len(choices), self._luck, np.where(arrived, trial.ranks, -np.inf)
         for choice, reward in zip(choices.tolist(), rewards.tolist(), strict=True):
             if choice >= 0:
                 kind = choice if choice >= MOVES else 0
                 luck[kind] += (reward - luck[kind]) * _LUCK_RATE
-        # A kind of move that has fallen out of use slowly gets another chance.
         luck[:MOVES], luck[CROSS:] = luck[0], luck[CROSS:] + _LUCK_RETURN
         self._scored += n
         self._tries[:n] += 1
-        self._idle[:n] += np.where(new, 1, K["known"])
+        self._idle[:n] += 1
         self._idle[:n] *= ranks <= self._peaks[:n]
         self._peaks[:n] = np.maximum(self._peaks[:n], ranks)
+        self._restarts.note(trial.states, trial.ranks, trial.solved)
+        # On a known state the trace would cost a call of the terms.
+        if arrived[0] and trial.new[0]:
+            self._tracer.note(trial.batch, begins=choices[0] < 0)
 
-    def _expand(self, batch: Batch, entries: Entries, lanes: np.ndarray) -> None:
+    def _arrive(
+        self, trial: Trial, lanes: np.ndarray, choices: np.ndarray, entries: Entries
+    ) -> None:
+        """Put some lanes on the states that they have scored, and find their candidates there."""
+        self._made[lanes] *= _FADING * (choices >= 0)[:, None]
+        moves = self._candidates.moves[lanes, choices]
+        self._made[lanes[moves >= 0], moves[moves >= 0]] += 1
+        for held, reached in zip(self._at[:5], trial[:5], strict=True):
+            held[lanes] = reached[lanes]
+        self._seen.episodes[trial.numbers[lanes]], self._tries[lanes] = self.finished, 0
+        self._appraiser.forecast.hold(lanes, entries)
+
         at, rng = self._at.select(lanes), self._search.rng
         mask = self._search.space.mask(at.states)
-        self._appraiser.forecast.hold(lanes, entries)
-        self._patience[lanes] = np.maximum(K["patience"] * mask.sum(1), K["minpat"])
+        style = Style._make(array[lanes] for array in self._restarts.styles)
+        self._patience[lanes] = np.maximum(style.patience * mask.sum(1), style.least_patience)
         if not mask.any():
             self._candidates.open[lanes] = False
             return
-        noise = -np.log(rng.standard_exponential(mask.shape, np.float32) + np.float32(1e-9))
-        bonuses = self._restarts.heats[lanes, None] * noise - K["tabu"] * self._made[lanes]
+        gumbel = -np.log(rng.standard_exponential(mask.shape, np.float32) + np.float32(1e-9))
+        bonuses = style.heat[:, None] * gumbel - style.tabu[:, None] * self._made[lanes]
+        batch = trial.batch.subset(lanes)
         listed = self._appraiser.shortlist(batch, entries, at, mask, bonuses, rng.random(len(mask)))
         for held, new in zip(self._candidates, listed, strict=True):
             held[lanes] = new
 
     def _offer(self) -> None:
-        # Few lanes waste fewer evaluations, and many waste less time, so they grow in number.
-        grown = max(K["minlanes"], int(self._scored / K["lanes"]))
-        self._width = n = self._most if self._options.n_envs else min(grown, self._most)
-        rng, solved = self._search.rng, self._at.solved[:n]
+        grown = max(_FEWEST_LANES, self._scored // _STATES_A_LANE)
+        n = self._most if self._options.n_envs else min(grown, self._most)
+        rng, solved, tries = self._search.rng, self._at.solved[:n], self._tries[:n]
         own = Candidates(*(array[:n] for array in self._candidates))
         gains = own.gains + own.bonuses
         hoped = np.where(own.open, hopes(gains, own.doubts, own.chances, solved[:, None]), -LIMIT)
         second = np.partition(hoped[:, :MOVES], -2, axis=1)[:, -2]
-        self._bars = np.minimum(second, 0) - K["drift"] * self._tries[:n] - 1e-6
+        self._bars = np.minimum(second, 0) - self._restarts.styles.sinking[:n] * tries - 1e-6
         margins = gains - self._bars[:, None]
         mask = own.open & ((own.doubts > 0) | (margins >= 0))
         idle = self._idle[:n] / (self._patience[:n] + 1e-9)
         mask[(idle > 1) | ~own.open[:, :MOVES].any(1)] = False
-        lanes = np.empty((n, 4))
-        lanes.T[:] = np.arcsinh(self._bars), solved, np.log1p(self._tries[:n]) / 2, idle.clip(0, 1)
-        rows = rows_of(own, margins, self._luck, lanes, K["lazy"] * rng.exponential(size=(n, 2)))
+
+        lanes = np.empty((n, len(LANE)))
+        lanes.T[:] = np.arcsinh(self._bars), solved, np.log1p(tries) / 2, np.minimum(idle, 1)
+        rows = rows_of(own, margins, self._luck, lanes, rng.exponential(_LUCK_SHARE, (n, 2)))
         values = self._policy.values(rows, _no_codes(n), mask)
         places = np.empty((n, self._options.shortlist + 1), np.int64)
         places[:, :-1] = best_moves(values, rng.random(n), self._options.shortlist)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cyquest.agents.dqn.climbing.knobs import K
 from cyquest.agents.dqn.climbing.regression import Regression
 from cyquest.agents.dqn.climbing.views import Views
 from cyquest.core.batch import Batch
@@ -55,7 +54,7 @@ class Forecast:
         self.n_hints, self.n_features = self._n_views + 2, int(self._firsts[-1])
         prior = np.diag([0.3] * self.n_hints + [0.1] * self.n_features)
         self._blend = Regression(
-            prior, 1, 2 * n, noise=0.5, relative_noise=0.1, drift=K["sq"], limit=4.0
+            prior, 1, 2 * n, noise=0.5, relative_noise=0.1, drift=1e-4, limit=4.0
         )
         self._blend.weights[..., : self._n_views] = 0.7 / max(self._n_views, 1)
         self._blend.weights[..., self._n_views] = 0.5
@@ -68,7 +67,7 @@ class Forecast:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fitted weights, which a checkpoint keeps."""
-        arrays = {"blend": self._blend.weights, "units": self._units}
+        arrays: dict[str, np.ndarray] = {"blend": self._blend.weights, "units": self._units}
         for number, views in enumerate(self._views):
             arrays |= {f"view.{number}.{i}": m.weights for i, m in enumerate(views.models)}
         return arrays
@@ -124,10 +123,10 @@ class Forecast:
         seen = self._keys[cells] == keys
         hints[:, :, -2:] = self._last[cells] * seen[:, None, None]
         features[:, 0], features[:, 1] = ~seen, self._failed[cells] * seen
-        for (name, own), first in zip(problem.space.moves.items(), self._firsts, strict=False):
-            if mask[:, own].any():
-                rows = (moves >= own.start) & (moves < own.stop)
-                block = problem.features(batch, name, self.quantities)[mask[:, own]]
+        for (name, span), first in zip(problem.space.moves.items(), self._firsts, strict=False):
+            if mask[:, span].any():
+                rows = (moves >= span.start) & (moves < span.stop)
+                block = problem.features(batch, name, self.quantities)[mask[:, span]]
                 features[rows, first] = 1
                 features[rows, first + 1 : first + 1 + block.shape[1]] = block
         # One wild number must not wreck the models.

@@ -1,21 +1,40 @@
 """Where a lane goes on when it has stalled, and how greedily."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cyquest.agents.landscape import Landscape
 
-# Each episode draws its heat log-uniformly from this range.
-_HEATS = np.log([0.025, 0.2])
+
+class Style(NamedTuple):
+    """How greedy an episode is. The first three are in typical gains."""
+
+    heat: Any
+    """The size of the noise on each move's gain."""
+    tabu: Any
+    """The penalty on a move that the lane has just made."""
+    sinking: Any
+    """How far the bar falls with each move that is turned down."""
+    patience: Any
+    """The episode ends after this many steps in vain for each allowed move, or `least_patience`."""
+    least_patience: Any
+
+
+_GREEDY, _ROAMING = Style(0.05, 0.05, 0.15, 0.2, 8), Style(0.1, 1.2, 2, 0.6, 30)
+# The share of episodes that roam rises from 0 to this, while the states scored since the leader
+# was found go from the first to the second multiple of the space's moves.
+_SWEEPS, _MOST_ROAMING = (0.7, 3), 0.7
 # A lane gives up its own anchor after at most this many episodes that did not improve it.
-_BARREN = 4
+_BARREN = 2
 # This share of new starts keep this share of the leader's blocks.
-_WARM, _KEPT = 0.4, 0.6
+_WARM, _KEPT = 0.6, 0.6
 # The chance that a kick begins with a cross, and that a block mutation is its last.
 _CROSSED, _LAST = 0.3, 0.7
-_MOST_MUTATIONS, _SMALL_KICK = 8, 3
+_MOST_MUTATIONS = 8
+# This share of kicks are small: from two random moves up to this many.
+_SMALL, _MOST_MOVES = 0.2, 6
 _UNSCORED = np.finfo(float).min
 
 
@@ -24,10 +43,11 @@ class Restarts:
 
     An episode begins with a *kick*, a change of a few blocks of an anchor. While the leader
     improves, the lanes kick it. The longer it has stood, the more they begin anew and work on
-    anchors of their own.
+    anchors of their own, and the more episodes roam far downhill. Its *staleness* is the share of
+    the search that has passed since it was found.
 
     Attributes:
-        heats: The size of the noise in each lane's present episode, in typical gains.
+        styles: That of each lane's present episode, as arrays.
     """
 
     def __init__(self, landscape: Landscape, n: int, saved: Mapping[str, Any]) -> None:
@@ -38,7 +58,7 @@ class Restarts:
         self._barren = np.zeros(n, np.int64)
         self._kicked_from = np.full(n, -1)
         self._scored = self._improved = 0
-        self.heats = np.zeros(n)
+        self.styles = Style._make(np.full(n, float(value)) for value in _GREEDY)
         # A checkpoint of format 1 has the leader alone.
         self._resumed = list(saved.get("anchors", [saved["leader"]] if "leader" in saved else []))
 
@@ -69,24 +89,30 @@ class Restarts:
     def start(self, lane: int, failures: int) -> np.ndarray:
         """The first state of a lane's next episode, after this many that left a term undefined."""
         landscape, rng = self._landscape, self._rng
-        self.heats[lane] = np.exp(rng.uniform(*_HEATS))
+        idle = self._scored - self._improved
+        staleness, sweeps = idle / max(self._scored, 1), idle / max(landscape.space.n_moves, 1)
+        roams = rng.random() < np.interp(sweeps, _SWEEPS, (0, _MOST_ROAMING))
+        for array, value in zip(self.styles, _ROAMING if roams else _GREEDY, strict=True):
+            array[lane] = value
         if self._resumed:
             # It is an anchor at once, so that a checkpoint before its score cannot lose it.
             self._anchors[lane], self._ranks[lane] = self._resumed.pop(0), _UNSCORED
             return self._anchors[lane]
         if not failures:
-            self._kicked_from[lane] = self._choose_anchor(lane)
+            self._kicked_from[lane] = self._choose_anchor(lane, staleness)
         if (source := self._kicked_from[lane]) >= 0 and self._solved[source]:
-            return self._kicked(self._anchors[[source]], small=failures >= 2)[0]
+            return self._kicked(
+                self._anchors[[source]], small=failures >= 2 or rng.random() < _SMALL
+            )[0]
         self._ranks[lane], self._solved[lane], self._barren[lane] = -np.inf, False, 0
         state = landscape.starts(1)
         if self._solved.any() and rng.random() < _WARM:
             state = landscape.variation.cross(state, self._anchors[[self._ranks.argmax()]], _KEPT)
         return state[0]
 
-    def _choose_anchor(self, lane: int) -> int:
+    def _choose_anchor(self, lane: int, staleness: float) -> int:
         """The lane whose anchor to kick, or -1 for a new start."""
-        leader, staleness = int(self._ranks.argmax()), 1 - self._improved / max(self._scored, 1)
+        leader = int(self._ranks.argmax())
         self._barren[lane] += 1
         if self._solved[lane] and self._barren[lane] <= _BARREN * staleness:
             return lane
@@ -97,7 +123,7 @@ class Restarts:
     def _kicked(self, anchor: np.ndarray, small: bool) -> np.ndarray:
         variation, rng, state = self._landscape.variation, self._rng, anchor
         if small:
-            for _ in range(_SMALL_KICK):
+            for _ in range(rng.integers(2, _MOST_MOVES + 1)):
                 state = variation.step(state)
             return state
         if rng.random() < _CROSSED:

@@ -12,23 +12,23 @@ class Seen:
 
     Attributes:
         signals, solved: What its evaluation gave.
-        visited: A lane has stood on it. No move leads back there, so the search keeps widening.
+        episodes: The last episode that stood on it, counted from 1.
     """
 
     def __init__(self, n_signals: int) -> None:
         self._marks = HashSet()
         self.signals = np.zeros((1, n_signals))
-        self.solved, self.visited = np.zeros((2, 1), bool)
+        self.solved, self.episodes = np.zeros(1, bool), np.zeros(1, np.int64)
 
     def add(self, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The states' numbers, and which of them are new."""
         if len(self._marks) > _MOST:
             self._marks = HashSet()
-            self.visited[:] = False
+            self.episodes[:] = 0
         numbers, new = self._marks.add(_as_hashes(marks))
         if (size := len(self._marks)) > len(self.solved):
-            arrays = self.signals, self.solved, self.visited
-            self.signals, self.solved, self.visited = (grown(array, size) for array in arrays)
+            arrays = self.signals, self.solved, self.episodes
+            self.signals, self.solved, self.episodes = (grown(array, size) for array in arrays)
         return numbers, new
 
     def find(self, marks: np.ndarray) -> np.ndarray:

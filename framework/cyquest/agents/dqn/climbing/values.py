@@ -21,11 +21,10 @@ def saved_values(
     """(states, moves), as a lane would see each state on its arrival, with the bar at 0."""
     evaluation, states, n = problem.evaluate(batch), np.array(batch.states), len(batch)
     signals = Signals(problem, saved)
-    appraiser = Appraiser(problem, signals, Seen(len(signals.names)), 0)
-    appraiser.restore(saved)
+    appraiser = Appraiser(problem, signals, Seen(len(signals.names)), 0, saved)
     own, solved = signals.of(batch, evaluation.scores), evaluation.solved.astype(np.int64)
     scales = np.tile(saved["scales"], (n, 1))
-    at = Positions(states, marks_of(states), own, signals.levels(own), solved, scales)
+    at = Positions(states, marks_of(states), own, signals.levels(own), solved, scales, np.ones(n))
     mask = problem.space.mask(states)
     values = np.full(mask.shape, -np.inf, np.float32)
     if mask.any():

@@ -5,12 +5,14 @@ from functools import partial
 import numpy as np
 
 from cyquest.agents.dqn.climbing.kernels import count_changes, rank_changes
-from cyquest.agents.dqn.climbing.knobs import K
 from cyquest.agents.dqn.climbing.regression import Regression
 from cyquest.core.batch import Batch, Unmet
 from cyquest.core.computations import call
 from cyquest.core.quantities import Response
 from cyquest.errors import PluginError
+
+# The share of a change that a view is expected not to explain, and how fast its weights may move.
+_NOISE, _DRIFT = 0.2, 1e-3
 
 
 class Views:
@@ -91,7 +93,7 @@ class Views:
             for view, rows in enumerate(inputs):
                 prior = _smooth(rows.shape[1]) if view or not labelled else np.eye(rows.shape[1])
                 self.models.append(
-                    Regression(prior, self._n_terms, relative_noise=K["rho"], drift=K["q"])
+                    Regression(prior, self._n_terms, relative_noise=_NOISE, drift=_DRIFT)
                 )
             for model, weights in zip(self.models, self.saved, strict=False):
                 if weights.shape == model.weights.shape:
