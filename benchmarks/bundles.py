@@ -102,7 +102,6 @@ def slices(_: float) -> None:
     eight = f"polytope.vertices={ladder(8)[1]['vertices']}"
     for name, *overrides in [
         ("bundles, tetraquadric", "search=bundles", "polytope=tetraquadric"),
-        ("three_families, h11 = 8", INDICES, eight),
         ("standard_models, h11 = 8", MODELS, eight),
     ]:
         overrides += ["spaces.bundle.max_charge=2", "agent=exhaustive"]

@@ -28,6 +28,8 @@ class Summands(NamedTuple):
     """On the geometry's curves, with zeros up to a whole block."""
     anomalies: np.ndarray
     """kappa(., k, k) on K's rays."""
+    signs: np.ndarray
+    """Two bit masks of the first 64 curves: where the slope is positive, and where negative."""
 
     @classmethod
     def of(cls, geometry: Geometry, charges: np.ndarray, base: int) -> "Summands":
@@ -37,15 +39,17 @@ class Summands(NamedTuple):
         indices = ((2 * whole + geometry.c2) * charges).sum(axis=1) // 12
         largest = 4 * np.abs(k).sum(axis=1).max(initial=0) * np.abs(whole).max(initial=0)
         single = largest + 4 * np.abs(indices).max(initial=0) < 2**23
+        padded = np.pad(geometry.curves, [(0, -len(geometry.curves) % _BLOCK), (0, 0)])
+        slopes = (k @ padded.T).astype(np.int32)
+        bits = np.uint64(1) << np.arange(min(len(padded), 64), dtype=np.uint64)
         return cls(
             charges,
             charges @ base ** np.arange(charges.shape[1])[::-1],
             indices,
             np.vstack([k.T, whole.T, indices]).astype(np.float32 if single else float, order="C"),
-            (k @ np.pad(geometry.curves, [(0, -len(geometry.curves) % _BLOCK), (0, 0)]).T).astype(
-                np.int32
-            ),
+            slopes,
             whole @ geometry.rays.T,
+            np.column_stack([(sign * slopes[:, :64] > 0) @ bits for sign in (1, -1)]),
         )
 
 
@@ -165,7 +169,7 @@ def _balanced(slopes: np.ndarray, a: int, b: np.uint64) -> bool:
 @njit(cache=True, nogil=True, fastmath=True)
 def link(summands: Summands, rules: Rules, rank: int, rows: np.ndarray, linked: np.ndarray) -> None:
     """For each summand a of `rows`, set the bits of those from a on that can stand beside it."""
-    _, codes, indices, columns, slopes, _ = summands
+    _, codes, indices, columns, slopes, _, signs = summands
     h, by_index = len(columns) // 2, rules.families > 0 and rank == PAIRED_RANK
     twice, passed = np.empty(1024, columns.dtype), np.empty(1024, np.uint64)
     # Every row takes a part of the columns in turn, while that is in the processor's cache.
@@ -181,10 +185,23 @@ def link(summands: Summands, rules: Rules, rank: int, rows: np.ndarray, linked: 
                 for j in range(size if factor else 0):
                     twice[j] += factor * column[j]
             count, bound = np.uint64(0), columns.dtype.type(rules.families)
+            least = -rules.families - indices[a] if rules.families else -(2**62)
+            later = indices[start:]
             for j in range(size):
                 passed[count] = start + j
-                count += np.uint64(abs(twice[j]) <= bound)
-            for b in passed[:count]:
+                count += np.uint64((abs(twice[j]) <= bound) & (later[j] >= least))
+            # Mostly the signs alone show that the sum and the difference have both.
+            up, down, doubtful = signs[a, 0], signs[a, 1], np.uint64(0)
+            for place in range(count):
+                b = passed[place]
+                rise, fall = signs[b, 0], signs[b, 1]
+                of_sum = min(up & ~fall | rise & ~down, down & ~rise | fall & ~up)
+                of_difference = min(up & ~rise | fall & ~down, down & ~fall | rise & ~up)
+                fits = min(of_sum, of_difference) > 0
+                linked[a, b >> np.uint64(3)] |= np.uint8(fits) << np.uint8(b & np.uint64(7))
+                passed[doubtful] = b
+                doubtful += np.uint64(not fits)
+            for b in passed[:doubtful]:
                 fits = not (rules.structure_group and codes[a] + codes[b] == 0)
                 fits &= not rules.zero_slopes or _balanced(slopes, a, b)
                 linked[a, b >> np.uint64(3)] |= np.uint8(fits) << np.uint8(b & np.uint64(7))
@@ -287,7 +304,7 @@ def search(
     `allowed` is twice c2(TX) on each ray that is tested. Returns the number of rows written to
     `found`, and of steps taken.
     """
-    _, codes, indices, _, _, anomalies = summands
+    _, codes, indices, _, _, anomalies, _ = summands
     lists, lengths, places, depth = cursor.lists, cursor.lengths, cursor.places, cursor.depth[0]
     heads, nexts, members = pairs
     rank, graded = len(lists), rules.families > 0
