@@ -171,13 +171,11 @@ def test_without_drift_the_filter_is_ridge_regression():
         assert pytest.approx(expected, abs=1e-4) == model.weights[group].T
 
 
-def test_the_views_agree_with_their_definitions():
+def test_the_counted_changes_are_those_of_a_sum_of_ramps():
     rng = np.random.default_rng(0)
     values, changes = (rng.normal(0, 3, (n, 12)).astype(np.float32) for n in (3, 20))
     owners = rng.integers(3, size=20)
     before, after = values[owners], values[owners] + changes
-    ranked = kernels.rank_changes(values, values.argsort(1), changes, owners)
-    assert ranked == pytest.approx(np.sort(after) - np.sort(before), abs=1e-5)
 
     def ramps(entries):
         return (2 * (entries[..., None] + 2) - np.arange(8)).clip(0, 1).sum(1)

@@ -64,43 +64,23 @@ def count_changes(
     The sum of g(entry) then changes by this row times the slopes of g in the cells.
     """
     crossings, scale, top = np.zeros((len(changes), n), np.float32), 1 / step, n - 1e-6
+    arrivals = np.zeros(n, np.float32)  # the entries that come to each cell, less those that leave
     for row in range(len(changes)):
         own, out = values[owners[row]], crossings[row]
         for i in range(len(own)):
-            change = changes[row, i]
-            if change:
+            if changes[row, i]:
                 start = min(max((own[i] - low) * scale, 0.0), top)
-                end = min(max((own[i] + change - low) * scale, 0.0), top)
+                end = min(max((own[i] + changes[row, i] - low) * scale, 0.0), top)
                 first, last = np.uint32(start), np.uint32(end)
-                if first == last:
-                    out[first] += end - start
-                    continue
                 out[first] -= start - first
                 out[last] += end - last
-                for cell in range(first, last):
-                    out[cell] += 1
-                for cell in range(last, first):
-                    out[cell] -= 1
+                arrivals[first] -= 1
+                arrivals[last] += 1
+        above = 0.0
+        for cell in range(n - 1, -1, -1):
+            out[cell] += above
+            above, arrivals[cell] = above + arrivals[cell], 0
     return crossings
-
-
-@kernel
-def rank_changes(
-    values: np.ndarray, orders: np.ndarray, changes: np.ndarray, owners: np.ndarray
-) -> np.ndarray:
-    """The changes of the sorted entries. Insertion sorts them fast, as they are nearly in order."""
-    ranked = np.empty(changes.shape, np.float32)
-    for row in range(len(changes)):
-        own, order, out = values[owners[row]], orders[owners[row]], ranked[row]
-        for place in range(len(order)):
-            value = own[order[place]] + changes[row, order[place]]
-            while place and out[place - 1] > value:
-                out[place] = out[place - 1]
-                place -= 1
-            out[place] = value
-        for place in range(len(order)):
-            out[place] -= own[order[place]]
-    return ranked
 
 
 @njit(inline="always")

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from cyquest.agents.dqn.climbing.kernels import count_changes, rank_changes
+from cyquest.agents.dqn.climbing.kernels import count_changes
 from cyquest.agents.dqn.climbing.regression import Regression
 from cyquest.core.batch import Batch, Unmet
 from cyquest.core.computations import call
@@ -88,7 +88,7 @@ class Views:
             cells = round((high - low) / step)
             inputs.append(count_changes(values, changes, owners, low, step, cells))
             if labelled:
-                inputs.append(rank_changes(values, values.argsort(1), changes, owners))
+                inputs.append(np.sort(values[owners] + changes) - np.sort(values)[owners])
         if not self.models:
             for view, rows in enumerate(inputs):
                 prior = _smooth(rows.shape[1]) if view or not labelled else np.eye(rows.shape[1])
