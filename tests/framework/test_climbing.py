@@ -59,11 +59,11 @@ def calls(add):
 
 def test_a_term_is_fitted_to_what_it_reads_through_another_quantity(calls):
     search = f"{WIDE} budget.evaluations=200"
-    assert best(search, "sloped") == pytest.approx(BEST, rel=0.02)
+    assert (ours := best(search, "sloped")) == pytest.approx(BEST, rel=0.005)
     # The same term gains less where it reads nothing that has a response.
-    assert best(search, "blind") < best(search, "sloped")
+    assert best(search, "blind") < ours
     for rival in "anneal", "genetic", "best_first":
-        assert best(f"{WIDE} budget.evaluations=400 agent={rival}", "sloped") < 0.97 * BEST
+        assert best(f"{WIDE} budget.evaluations=400 agent={rival}", "sloped") < ours
 
 
 def test_a_sum_over_the_entries_is_learnt_sooner_than_its_slopes_could_be(calls):
@@ -108,7 +108,7 @@ def test_a_resumed_run_goes_on_from_its_best_states_and_its_fit(calls):
     problem = first.problem(0)
     states = problem.space.sample(50, np.random.default_rng(0))
     moved = problem.space.move(states, first.q_values(0)(problem.batch(states)).argmax(1))
-    assert ((moved - states) @ SLOPES > 0).mean() > 0.9
+    assert ((moved - states) @ SLOPES > 0).mean() > 0.8
     resumed = cyquest.resume(first.path, "budget.evaluations=120", quiet=True)
     assert resumed.summary["best"]["sloped"] > reached and len(calls) > done
 

@@ -99,13 +99,15 @@ class Climb:
         self._tries, self._idle, self._patience, self._redraws = np.zeros((4, n))
         self._peaks = np.full(n, -np.inf)
         self._made = np.zeros((n, space.n_moves), np.float32)
-        self._luck = np.full(PLACES, 0.3)
+        self._luck = np.array(saved.get("luck", np.full(PLACES, 0.3)))
         self._steps, self._scored = 0, search.progress.evaluations
         self.finished: int = saved.get("episodes", 0)
 
     def checkpoint(self) -> dict[str, Any]:
         state = {"episodes": self.finished, "scales": self._at.scales[0], "luck": self._luck}
         fits = self._signals.checkpoint() | self._appraiser.checkpoint()
+        if not self._steps:  # the saved fit waits until the terms have read their quantities
+            fits |= {key: value for key, value in self._saved.items() if key.startswith("fit.")}
         return state | fits | self._restarts.checkpoint()
 
     def wait_for_choice(self) -> None:
