@@ -1,6 +1,7 @@
 """Whole processes against their peers, on jobs that take the peer just over ten seconds.
 
-The peer goes first, and what it gets done sets the job. Part of wide.py.
+The peer goes first, and what it gets done sets the job. Both sides run on one thread, and are timed
+by the CPU. Part of wide.py.
 """
 
 import gzip
@@ -30,7 +31,7 @@ def peer(job: str, *inputs: Any) -> tuple[int, float]:
     file = next(FOLDERS)
     file.write_text(json.dumps(inputs, default=np.ndarray.tolist))
     process = python(PEERS, job, file)
-    return int(process.output.split()[-1]), process.wall
+    return int(process.output.split()[-1]), process.cpu
 
 
 def states_for(job: str, problem: cyquest.Problem) -> list[Any]:
@@ -48,7 +49,7 @@ def summary_of(folder: Path) -> dict[str, Any]:
 
 
 def with_export(process: Process, folder: Path) -> float:
-    return process.wall + cli("export", folder).wall
+    return process.cpu + cli("export", folder).cpu
 
 
 def scoring(agents: Sequence[str]) -> None:

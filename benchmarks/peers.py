@@ -2,8 +2,8 @@
 
     python benchmarks/peers.py JOB INPUTS.json
 
-As a process, it works until it is ten seconds old, and prints how many items it has done. That is
-the shortest job that counts as long, and so the one in which cyquest's start-up weighs most.
+As a process, it works for ten CPU seconds, and prints how many items it has done. That is the
+shortest job that counts as long, and so the one in which cyquest's start-up weighs most.
 """
 
 import json
@@ -14,10 +14,9 @@ from itertools import cycle, product, repeat
 from pathlib import Path
 from typing import Any
 
-SECONDS, BEGAN = 10, time.perf_counter()
+import numpy as np
 
-import numpy as np  # noqa: E402
-
+SECONDS = 10
 # Up to sign, which is all that the slope test needs.
 COMBINATIONS = np.array(list(product(range(-2, 3), repeat=5)), np.float32)[: 5**5 // 2]
 PAIRS = np.triu_indices(5, 1)
@@ -145,4 +144,4 @@ def all_fibres(*polytopes: Any) -> Iterator[Any]:
 
 if __name__ == "__main__":
     items = globals()[sys.argv[1]](*json.loads(Path(sys.argv[2]).read_text()))
-    print(next(n for n, _ in enumerate(items, 1) if time.perf_counter() > BEGAN + SECONDS))
+    print(next(n for n, _ in enumerate(items, 1) if time.process_time() > SECONDS))
