@@ -63,13 +63,13 @@ def shared(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def threads(folder: Path, arguments: argparse.Namespace) -> None:
-    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 40)
+    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 100)
     jobs = {
-        f"`volume` with `{arguments.agent}`, 40 polytopes, 300 evaluations each": [
+        f"`volume` with `{arguments.agent}`, 100 polytopes, 300 evaluations each": [
             *("search=volume", f"agent={arguments.agent}", file, "budget.evaluations=300")
         ],
-        "All volumes of the 4,897 polytopes with h11 = 5": [
-            *("search=volume", "agent=exhaustive", "polytope=ks5")
+        "All volumes of the 1,197 polytopes with h11 = 4": [
+            *("search=volume", "agent=exhaustive", "polytope=ks4")
         ],
     }
     print_header("Whole process", "One thread, s", "`threads=2`, s", "Speed-up", "Same export")
