@@ -63,9 +63,9 @@ def shared(folder: Path, arguments: argparse.Namespace) -> None:
 
 
 def threads(folder: Path, arguments: argparse.Namespace) -> None:
-    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 100)
+    file = write_polytopes(folder / "polytopes.jsonl", range(20, 51), 40)
     jobs = {
-        f"`volume` with `{arguments.agent}`, 100 polytopes, 300 evaluations each": [
+        f"`volume` with `{arguments.agent}`, 40 polytopes, 300 evaluations each": [
             *("search=volume", f"agent={arguments.agent}", file, "budget.evaluations=300")
         ],
         "All volumes of the 1,197 polytopes with h11 = 4": [
