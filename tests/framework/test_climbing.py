@@ -108,7 +108,7 @@ def test_a_resumed_run_goes_on_from_its_best_states_and_its_fit(calls):
     problem = first.problem(0)
     states = problem.space.sample(50, np.random.default_rng(0))
     moved = problem.space.move(states, first.q_values(0)(problem.batch(states)).argmax(1))
-    assert ((moved - states) @ SLOPES > 0).mean() > 0.8
+    assert ((moved - states) @ SLOPES > 0).mean() > 0.9
     resumed = cyquest.resume(first.path, "budget.evaluations=120", quiet=True)
     assert resumed.summary["best"]["sloped"] > reached and len(calls) > done
 
@@ -138,6 +138,24 @@ def test_a_policy_for_finding_solutions_is_refused_with_an_objective(calls):
     run("search=toy budget.evaluations=100 agent.save=mine.json")
     with pytest.raises(cyquest.UserError, match=r"has an objective.*trained without one"):
         run(f"{WIDE} +terms=sloped agent.policy=mine.json")
+
+
+def test_a_run_resumes_though_its_policy_file_has_gone(calls):
+    run(f"{WIDE} +terms=sloped budget.evaluations=10 agent.save=mine.json")
+    results = run(f"{WIDE} +terms=sloped budget.evaluations=10 agent.policy=mine.json")
+    Path("mine.json").unlink()
+    resumed = cyquest.resume(results.path, "budget.evaluations=20", quiet=True)
+    assert resumed.summary["evaluations"] == 20
+
+
+def test_a_term_of_the_tip_alone_is_forecast(add):
+    add(terms={"length": cyquest.objective(lambda state: np.log(np.linalg.norm(state["tip"])))})
+    results = run("search=volume ~terms.volume +terms=length budget.evaluations=60")
+    problem = results.problem(0)
+    batch = problem.batch(problem.space.sample(30, np.random.default_rng(0)))
+    batch = problem.batch(batch.states[batch["regular"]])
+    moved = problem.batch(problem.space.move(batch.states, results.q_values(0)(batch).argmax(1)))
+    assert (moved.value("length") > batch.value("length")).mean() > 0.85
 
 
 def test_a_best_first_run_of_format_1_goes_on_from_its_best_solution(data):

@@ -39,8 +39,16 @@ def raw_tip_heights(batch: Batch) -> np.ndarray:
     return solver.solve(batch[triangles], batch[circuits], batch.lanes, in_threads)
 
 
+TIP_RESPONSES: list[cyquest.Response] = []
+"""A term of the tip alone is fitted to the volumes there. The module `volumes` fills this in."""
+
+
 @cyquest.quantity(
-    reads=triangles, requires=regularity, batched=True, verify=verify.verify_tip_heights
+    reads=triangles,
+    requires=regularity,
+    batched=True,
+    responses=TIP_RESPONSES,
+    verify=verify.verify_tip_heights,
 )
 def tip_heights(batch: Batch) -> np.ndarray:
     """The Kähler form at the tip as coefficients over `points`; zero outside the basis."""

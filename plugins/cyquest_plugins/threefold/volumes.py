@@ -8,7 +8,7 @@ from cyquest_plugins.triangulations import circuits, regularity, triangles
 
 from . import responses, sensitivity, verify
 from .intersections import Volumes
-from .points import kahler_form, tip_heights, tip_solver
+from .points import TIP_RESPONSES, kahler_form, tip_heights, tip_solver
 from .quantities import component_points, threefold, triple_intersections
 
 
@@ -72,6 +72,7 @@ _DIVISORS = cyquest.Response(
     space=responses.SPACE,
     estimate=_divisor_changes,
 )
+TIP_RESPONSES.extend([_SIZES, _DIVISORS])
 _CURVES = cyquest.Response(
     _curves,
     grid=(0, 4, 0.08),

@@ -34,7 +34,7 @@ def _run(search: Search, **options: Any) -> None:
 def _q_values(problem: Problem, checkpoint: Mapping[str, Any]) -> Callable[[Batch], np.ndarray]:
     from cyquest.agents.dqn.session import q_values
 
-    return q_values(problem, checkpoint)
+    return q_values(checkpoint)
 
 
 def _sequential(composition: Composition, policy: Any, save: Any, move_layers: Any) -> bool:

@@ -21,7 +21,6 @@ from cyquest.agents.dqn.policy import Policy, new_layers, read_policy, shipped
 from cyquest.agents.dqn.shortlists import Shortlists, Transitions
 from cyquest.core.batch import Batch
 from cyquest.core.composition import Composition
-from cyquest.core.problem import Problem
 from cyquest.errors import FatalError
 from cyquest.files import atomically
 from cyquest.search.search import Search
@@ -76,7 +75,7 @@ class Session:
         saved = saved or search.saved
         self.climbing = climbs(search.problem.composition, options.move_layers)
         carried = carries_over(search.problem.composition, **vars(options))
-        first = _first_policy(options, self.climbing)
+        first = _first_policy(options, self.climbing, search.resumed)
         self.options = options = replace(
             options,
             gamma=_given(options.gamma, usual_gamma(self.climbing)),
@@ -84,20 +83,17 @@ class Session:
         )
         self.explorer: Explorer = (Climb if self.climbing else walk.Walk)(search, options, saved)
         self._columns = COLUMNS if self.climbing else columns_of(search.problem)
-        # A network that reads the state belongs to its polytope.
-        own = not carried or self._state_layers()
-        self.saved = saved if own else {} if inherited else search.resumed or saved
-        if self.saved and set(self._columns) <= set(self.saved["columns"]):
-            self.weights = Policy.of_checkpoint(self.saved)
-        else:
-            if not inherited and carried and self._suits(search.resumed):
-                inherited = Policy.of_checkpoint(search.resumed)
-            self.saved, self.weights = {}, self._weights(inherited or first)
-        self.trained = bool(first) and not self.weights.states
-        explored = (inherited or first) and not self.weights.states
-        self.transitions: int = self.saved.get("transitions", 0)
-        if explored and not self.saved:
-            self.transitions = options.exploration_steps
+        if carried and not self._state_layers():
+            # The network belongs to the run. One that reads the state belongs to its polytope.
+            saved = {} if inherited else search.resumed or saved
+        if carried and not inherited and self._suits(search.resumed):
+            inherited = Policy.of_checkpoint(search.resumed)
+        self.saved = saved if saved and set(self._columns) <= set(saved["columns"]) else {}
+        start = inherited or first
+        self.weights = Policy.of_checkpoint(saved) if self.saved else self._weights(start)
+        self.trained = bool(first and not self.weights.states)
+        explored = options.exploration_steps if start and not self.weights.states else 0
+        self.transitions: int = self.saved.get("transitions", explored)
 
     @property
     def training(self) -> bool:
@@ -186,7 +182,7 @@ def _given(value: float | None, default: float) -> float:
     return default if value is None else value
 
 
-def _first_policy(options: Options, climbing: bool) -> Policy | None:
+def _first_policy(options: Options, climbing: bool, resumed: Mapping[str, Any]) -> Policy | None:
     name = options.policy
     if not options.move_layers:
         if name not in (None, AUTO) or options.save or options.state_layers == ():
@@ -198,21 +194,33 @@ def _first_policy(options: Options, climbing: bool) -> Policy | None:
     # A search's own policy is for finding solutions, and the user may have added an objective.
     if climbing and (name == AUTO or name in shipped()):
         name = "objectives"
-    if name in (None, AUTO):
+    if name is None or name == AUTO:
         return None
+    try:
+        return _read_for(name, climbing)
+    except FatalError:
+        if not resumed.get("columns"):
+            raise
+    # A resumed run goes on though its file has gone, or is one that 0.2 wrote for an objective.
+    if is_for_climbing(resumed["columns"]) == climbing:
+        return Policy.of_checkpoint(resumed)
+    return read_policy("objectives")
+
+
+def _read_for(name: str, climbing: bool) -> Policy:
     policy = read_policy(name)
     if is_for_climbing(policy.columns) != climbing:
         has, lacks = ("has", "without") if climbing else ("lacks", "with")
         raise FatalError(
-            f"this search {has} an objective, and agent.policy={name} was trained {lacks} one, or "
-            "by cyquest 0.2; leave agent.policy out, or train it again"
+            f"this search {has} an objective, and agent.policy={name} was trained {lacks} one"
+            f"{', or by cyquest 0.2' * climbing}; leave agent.policy out, or train it again"
         )
     return policy
 
 
-def q_values(problem: Problem, checkpoint: Mapping[str, Any]) -> Callable[[Batch], np.ndarray]:
+def q_values(checkpoint: Mapping[str, Any]) -> Callable[[Batch], np.ndarray]:
     """A checkpoint's Q-values (states, moves); minus infinity where a move is not allowed."""
     policy = Policy.of_checkpoint(checkpoint)
     if is_for_climbing(policy.columns):
-        return partial(saved_values, problem, checkpoint, policy)
+        return partial(saved_values, checkpoint, policy)
     return partial(walk.q_values, policy, checkpoint["scale"])

@@ -43,6 +43,9 @@ _FADING = 0.9  # of a move's tabu, with each later move
 # creeps up, so that it gets another chance, and it is discounted against a forecast.
 _LUCK_RATE, _LUCK_RETURN, _LUCK_SHARE = 0.04, 2e-4, 0.7
 _SCALE_MEMORY = 24
+# Of about this many recent states, a share were new. Below the second figure no episode crosses the
+# ground of another, and below the third the space counts as used up.
+_RECENT, _RETRACING, _USED_UP = 200, 0.4, 0.15
 _WATCH_EVERY = 16  # steps between looks at what the terms read
 
 
@@ -100,7 +103,7 @@ class Climb:
         self._peaks = np.full(n, -np.inf)
         self._made = np.zeros((n, space.n_moves), np.float32)
         self._luck = np.array(saved.get("luck", np.full(PLACES, 0.3)))
-        self._steps, self._scored = 0, search.progress.evaluations
+        self._steps, self._novelty, self._scored = 0, 1.0, search.progress.evaluations
         self.finished: int = saved.get("episodes", 0)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -124,7 +127,7 @@ class Climb:
 
     def values(self, batch: Batch) -> np.ndarray:
         """The Q-values (states, moves) of single moves; minus infinity where one is not allowed."""
-        return saved_values(self._search.problem, self.checkpoint(), self._policy, batch)
+        return saved_values(self.checkpoint(), self._policy, batch)
 
     def step(self, places: np.ndarray) -> Transitions:
         """Try the candidate at each lane's place in `offered`, or restart the lane."""
@@ -142,6 +145,8 @@ class Climb:
         undefined = ~(moving | trial.solved) & np.isnan(trial.signals.sum(1))
         self._redraws[:n] = (self._redraws[:n] + 1) * (undefined & (self._redraws[:n] < _REDRAWS))
         arrived = taken | (~moving & (self._redraws[:n] == 0))
+        if self._used_up:
+            arrived &= trial.new
         rewards = taken * rewards_of(margins)
 
         entries = self._learn(trial, choices, gains, arrived)
@@ -158,6 +163,11 @@ class Climb:
         self._offer()
         return Transitions(chosen, rewards[moved], self.offered.select(moved))
 
+    @property
+    def _used_up(self) -> bool:
+        """In a small space that is nearly used up, plain draws find the rest at the least cost."""
+        return self._novelty < _USED_UP
+
     def _proposals(self, choices: np.ndarray) -> np.ndarray:
         states = self._candidates.states[np.arange(len(choices)), choices]
         mutate = self._landscape.variation.mutate_block
@@ -168,12 +178,18 @@ class Climb:
             # Among lanes that have grown alike a cross is often nothing new.
             if len(rows := rows[self._seen.find(marks_of(states[rows])) >= 0]):
                 states[rows] = mutate(states[rows])
-        for lane in (choices < 0).nonzero()[0].tolist():
+        (restarting,) = (choices < 0).nonzero()
+        if self._used_up:
+            self._candidates.open[:] = False
+            states[restarting] = self._landscape.starts(len(restarting))
+            return states
+        for lane in restarting.tolist():
             self.finished += 1
             self._peaks[lane], self._candidates.open[lane] = -np.inf, False
             states[lane] = self._restarts.start(lane, int(self._redraws[lane]))
             # Without a cache, crossing the ground of earlier episodes would cost evaluations.
-            self._at.since[lane] = self.finished if self._search.settings.cache else 1
+            retraces = self._search.settings.cache and self._novelty > _RETRACING
+            self._at.since[lane] = self.finished if retraces else 1
         return states
 
     def _score(self, states: np.ndarray, moving: np.ndarray) -> Trial:
@@ -181,6 +197,7 @@ class Climb:
         ranks = landscape.ranks(states, np.arange(len(states)), moving)
         batch, solved, marks = landscape.batch, landscape.solved, marks_of(states)
         numbers, new = seen.add(marks)
+        self._novelty += (np.count_nonzero(new) - self._novelty * len(new)) / (len(new) + _RECENT)
         if len(rows := new.nonzero()[0]):
             found = self._signals.of(batch.subset(rows), landscape.scores[rows])
             seen.signals[numbers[rows]], seen.solved[numbers[rows]] = found, solved[rows]

@@ -50,7 +50,10 @@ class Forecast:
         self._n_lanes = n_lanes
         self._n_views = sum(views.count for views in self._views)
         widths = [len(problem.feature_names(name, self.quantities)) for name in problem.spaces]
+        # The features: new, failed, each response's size of change, then for each space a 1 on its
+        # own moves and its `Features`.
         self._firsts = np.cumsum([2 + len(self._views), *(width + 1 for width in widths)])
+        # The hints: each view's forecast, what the change last did, and what was foreseen then.
         self.n_hints, self.n_features = self._n_views + 2, int(self._firsts[-1])
         prior = np.diag([0.3] * self.n_hints + [0.1] * self.n_features)
         self._blend = Regression(
@@ -59,7 +62,6 @@ class Forecast:
         self._blend.weights[..., : self._n_views] = 0.7 / max(self._n_views, 1)
         self._blend.weights[..., self._n_views] = 0.5
         self._units, self._unit_counts = np.ones(n), np.zeros(n)
-        self._sizes = np.zeros(len(self._views))
         # By the key of a change: what it did, what the views foresaw, and whether it failed.
         self._keys = np.zeros(_CELLS, np.uint64)
         self._last = np.zeros((_CELLS, n, 2), np.float32)

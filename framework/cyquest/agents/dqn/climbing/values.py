@@ -12,13 +12,11 @@ from cyquest.agents.dqn.climbing.seen import Seen
 from cyquest.agents.dqn.climbing.signals import Signals
 from cyquest.agents.dqn.policy import Policy
 from cyquest.core.batch import Batch
-from cyquest.core.problem import Problem
 
 
-def saved_values(
-    problem: Problem, saved: Mapping[str, Any], policy: Policy, batch: Batch
-) -> np.ndarray:
+def saved_values(saved: Mapping[str, Any], policy: Policy, batch: Batch) -> np.ndarray:
     """(states, moves), as a lane would see each state on its arrival, with the bar at 0."""
+    problem: Any = batch.problem
     evaluation, states, n = problem.evaluate(batch), np.array(batch.states), len(batch)
     signals = Signals(problem, saved)
     appraiser = Appraiser(problem, signals, Seen(len(signals.names)), 0, saved)
