@@ -124,7 +124,7 @@ class BundleSpace(cyquest.Space):
         states, shape = np.array(states, np.int32), (len(states), steps)
         # A short walk keeps to two summands, and so leaves most indices as they are.
         pairs = rng.integers(len(self.ends), size=(len(states), 1) if steps <= 4 else shape)
-        h11 = self.n_moves // len(self.ends)
+        h11 = self.h11
         back, divisors = np.divmod(rng.integers(2 * h11, size=shape), h11)
         up, down = self._up[pairs * h11 + divisors], self._down[pairs * h11 + divisors]
         up, down = np.where(back, down, up), np.where(back, up, down)
@@ -195,11 +195,6 @@ class BundleSpace(cyquest.Space):
 
     def features(self, batch: cyquest.Batch) -> np.ndarray:
         return features.shape(batch[quantities.charges], self.ends, self.max_charge)
-
-    def enumerate(
-        self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm]
-    ) -> Iterator[np.ndarray]:
-        return (chunk for chunk, _ in self.enumerate_from(outer, terms, None))
 
     def enumerate_from(
         self, outer: cyquest.State, terms: Mapping[str, cyquest.ActiveTerm], position: Any
