@@ -183,7 +183,7 @@ def threads(_: float) -> None:
     print_header("h11 = 10", "agent.n_envs", "One thread, s", "Two threads, s", "Ratio")
     for search in "search=bundles", MODELS:
         for lanes in 64, 1024:
-            job = search, POLYTOPES[10], f"agent.n_envs={lanes}", "budget.evaluations=30000"
+            job = search, POLYTOPES[10], f"agent.n_envs={lanes}", "budget.evaluations=20000"
             one, two = (searching(run(*job, f"threads={n}")) for n in (1, 2))
             print_row([search, lanes, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"])
     count_cpu_time(True)

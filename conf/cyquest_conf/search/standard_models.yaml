@@ -18,4 +18,4 @@ defaults:
 episode_length: 200
 default_budget: {seconds: 120, patience: 500}
 tuning:
-  dqn: {onward: true, temperature: 0.05, epsilon_end: 0.02}
+  dqn: {onward: true, temperature: 0.05, epsilon_end: 0.02, n_envs: 128, replay_ratio: 2}

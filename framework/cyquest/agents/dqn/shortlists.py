@@ -16,8 +16,6 @@ from cyquest.core.batch import Batch
 from cyquest.core.product import random_moves
 from cyquest.search.search import Search
 
-_STATES_A_THREAD = 128  # with fewer, waking a thread costs more than it saves
-
 
 class Shortlists(NamedTuple):
     """For each state, `shortlist` moves in order of preference, then a random one to explore."""
@@ -75,13 +73,7 @@ class Ranker:
         codes = (
             self.inputs.codes(batch.states) if self.policy.states else np.empty((n, 0), np.int16)
         )
-        values = np.empty(mask.shape, np.float32)
-
-        def work(own: np.ndarray) -> None:
-            run = slice(own[0], own[-1] + 1)
-            values[run] = self.policy.values(rows[run], codes[run], mask[run])
-
-        batch.problem.in_threads(work, np.arange(n) // _STATES_A_THREAD)
+        values = self.policy.values(rows, codes, mask)
         if options.temperature:
             # With Gumbel noise, the order is that of Boltzmann draws without replacement.
             noise = rng.standard_exponential(values.shape, np.float32) + np.float32(1e-20)
