@@ -20,7 +20,6 @@ from peers import numpy_terms
 INDICES, MODELS = "search=three_families", "search=standard_models"
 TERMS = ("gut", "structure_group", "anomaly", "spectrum", "slope")
 AGENTS = ("dqn", "anneal", "genetic", "best_first")
-# No setting of an agent was chosen on these.
 POLYTOPES = {
     record["h11"]: f"polytope.vertices={record['vertices']}"
     for record in map(json.loads, (DATA / "bundle_polytopes.jsonl").read_text().splitlines())

@@ -1,5 +1,6 @@
 """The batched environment: many episodes of one search, side by side."""
 
+from collections import deque
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ Lanes = Annotated[int, Field(ge=1, le=MAX_LANES)]
 """The type of an agent's `n_envs`."""
 
 _TRACED_STEPS = 1000
+_FOLLOWED = 0.9
 
 
 def check_lanes(n: int) -> None:
@@ -36,7 +38,8 @@ class Episodes:
     An episode is over at a solution, unless the search has an objective, or after
     `episode_length` steps. The next `step` ignores that lane's move and gives it a new start, so
     every step scores exactly one state a lane. A start can itself be a solution. With `onward`,
-    a solution ends nothing, and a new one gives the episode its full length again.
+    a solution ends nothing, and a new one gives the episode its full length again and is
+    where a later episode may start.
 
     Attributes:
         batch: The current states, with their cached quantities.
@@ -57,6 +60,7 @@ class Episodes:
         check_lanes(n)
         self.search = search
         self._rewarded, self._onward = rewarded, onward
+        self._leads: deque[np.ndarray] = deque(maxlen=MAX_LANES)
         self._optimising = bool(search.problem.composition.optimised)
         self.fitness, self._best = np.zeros(n), np.zeros(n)
         self.scores = np.zeros((n, len(search.problem.composition.weighted)))
@@ -78,13 +82,18 @@ class Episodes:
         moved, allowed = ~self.over, allowed_moves(self.mask, moves.astype(np.int64), self.over)
         states = self.search.space.move(self.batch.states, allowed)
         if ended := int(np.count_nonzero(self.over)):
-            states[self.over] = self.search.starts.take(ended)
+            leads = self._take_leads(ended)
+            states[self.over] = np.vstack([*leads, self.search.starts.take(ended - len(leads))])
         previous, best = self.fitness, self._best
         self.batch = self.batch.moved(states)
         self._arrive(None, moved)
         reward = np.array(self.search.settings.reward(self.fitness, previous, best), float)
         terminated, over = self.terminal, self.over
         if ended:
+            # Beside a solution the next one comes soon, if at all.
+            self.age[np.flatnonzero(~moved)[: len(leads)]] = (
+                self.search.settings.episode_length * 4 // 5
+            )
             reward[~moved], terminated, over = 0.0, moved & terminated, moved & over
         return Step(moved, reward, terminated, over ^ terminated)
 
@@ -94,6 +103,11 @@ class Episodes:
         every[lanes] = self.search.starts.take(len(lanes)) if states is None else states
         self.batch = self.batch.moved(every)
         self._arrive(lanes, np.zeros(len(lanes), bool))
+
+    def _take_leads(self, n: int) -> list[np.ndarray]:
+        """The latest new solutions, as starts for most of n episodes. Each serves once."""
+        count = min(len(self._leads), self.search.rng.binomial(n, _FOLLOWED)) if self._leads else 0
+        return [self._leads.pop() for _ in range(count)]
 
     def _arrive(self, lanes: np.ndarray | None, moved: np.ndarray) -> None:
         """Score the states of some lanes, or of all."""
@@ -112,6 +126,7 @@ class Episodes:
             fitness, scores, verdicts, _, novel = search.score(batch, step=moved)
             if self._onward and lanes is None:
                 self.age = self.age * ~novel
+                self._leads.extend(batch.states[novel])
             self.fitness, self.scores = updated(self.fitness, fitness), updated(self.scores, scores)
             best = fitness.copy()
             if lanes is None:
