@@ -2,11 +2,11 @@
 
 Name some of these on the command line to run only those. The CPU minutes are in brackets.
 
-    polygons (1)    The triangulations of polygons whose numbers are known exactly.
-    coverage (6)    How often the 95% interval holds the truth, where that can be listed.
+    polygons (2)    The triangulations of polygons whose numbers are known exactly.
+    coverage (10)   How often the 95% interval holds the truth, where that can be listed.
     h491 (5)        A default run of `uniform`: its rate, and its count.
-    staged (4)      The same count with none of that run's samplers.
-    mixing (1)      Walks from opposite extremes; it draws docs/images/h491-mixing.png.
+    staged (2)      The same count with none of that run's samplers.
+    mixing (0.1)    Walks from opposite extremes; it draws docs/images/h491-mixing.png.
 """
 
 import math
@@ -27,7 +27,6 @@ from cyquest_plugins.polytopes import named
 from cyquest_plugins.triangulations import FaceComplex, Solver
 from cyquest_plugins.triangulations.polygon import Polygon, polygon
 from cyquest_plugins.triangulations.sampler import FaceSampler
-from cyquest_plugins.triangulations.screen import Screen
 from cyquest_plugins.triangulations.sweeps import Sweeper
 
 SEEDS = range(20)
@@ -133,7 +132,7 @@ def h491() -> None:
         print_row(row)
 
 
-def staged(replicates: int = 16) -> None:
+def staged(replicates: int = 8) -> None:
     """The exact count of fine triangulations, times the regular share as a product of ratios.
 
     The states come from walks of single random flips, and every verdict is the full solver's. The
@@ -190,34 +189,24 @@ def mixing(walks: int = 64) -> None:
     from matplotlib import pyplot
 
     faces, rng = _h491(), np.random.default_rng(0)
-    sweeper = Sweeper(faces.polygons)
-    screen = Screen(faces, sweeper)
-    largest = faces.edge_face == np.bincount(faces.edge_face).argmax()
+    sweeper = Sweeper([max(faces.polygons, key=lambda face: len(face.shape))])
     times = np.unique(np.geomspace(1, 4000, 40).astype(int))
     figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
-    print_header("start", "first length", "last length", "first lean", "last lean", "regular")
+    print_header("start", "first length", "last length", "first lean", "last lean")
     for name, lean in [("leaning up", 1000), ("leaning down", -1000), ("shortest edges", 0)]:
         quads = np.tile(sweeper.quads(_extreme(sweeper.corners, lean)), (walks, 1, 1))
         history = []
         for sweeps in np.diff([0, 0, *times]):
             sweeper.sweep(quads, sweeps, rng, _spread(walks))
-            x, y = np.diff(sweeper.xy[sweeper.ends(quads)[:, largest]], axis=2)[:, :, 0].transpose(
-                2, 0, 1
-            )
+            ends = sweeper.xy[sweeper.ends(quads)]
+            x, y = np.moveaxis(ends[:, :, 1] - ends[:, :, 0], 2, 0)
             history.append([np.hypot(x, y).mean(axis=1), (np.sign(x) * y).mean(axis=1)])
         means, errors = np.mean(history, axis=2), np.std(history, axis=2) / math.sqrt(walks - 1)
-        regular, rounds = 0, 150
-        for _ in range(rounds):
-            sweeper.sweep(quads, 64, rng, _spread(walks))
-            regular += walks - int(screen.refutes(quads, _spread).sum())
-        cells = [
-            cell
-            for k in range(2)
-            for cell in (f"{means[0, k]:.2f}", f"{means[-1, k]:.2f} ± {errors[-1, k]:.2f}")
-        ]
-        print_row([name, *cells, f"{regular} of {rounds * walks:,}"])
-        for axis, values in zip(axes, means[1:].T, strict=True):
-            axis.plot(times, values, label=name)
+        cells = [name]
+        for axis, values, error in zip(axes, means.T, errors[-1], strict=True):
+            axis.plot(times, values[1:], label=name)
+            cells += [f"{values[0]:.2f}", f"{values[-1]:.2f} ± {error:.2f}"]
+        print_row(cells)
     for axis, label in zip(axes, ["mean length of an edge", "mean lean of an edge"], strict=True):
         axis.set(xscale="log", xlabel="sweeps", ylabel=label)
     axes[0].legend(title="start")
