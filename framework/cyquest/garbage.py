@@ -61,7 +61,9 @@ def collecting_often() -> Iterator[Callable[[], None]]:
                 gc.freeze()
                 thaw, modules, due = True, len(sys.modules), 0.0
 
-    gc.freeze()
+    # Inside `collecting`, this would freeze the run itself, and so keep its last search.
+    if thaw:
+        gc.freeze()
     try:
         yield collect
     finally:

@@ -128,7 +128,7 @@ def test_the_learner_fibres_a_large_polytope(data):
 
 
 def test_standard_models_on_an_elliptic_class_by_overrides_alone():
-    search = ["search=standard_models", "agent=exhaustive", "spaces.bundle.max_charge=2"]
+    search = ["search=three_families", "agent=exhaustive", "spaces.bundle.max_charge=2"]
     fibred = [
         "+spaces=subspace",
         "spaces.subspace.dim=2",

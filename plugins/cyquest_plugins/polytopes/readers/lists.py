@@ -74,7 +74,7 @@ class Lists:
                 self._closer = "*)" if mark == "(*" else mark
             elif mark in ("#", "//"):
                 break
-            elif mark in "[({" and (self._depth or _starts(text, token.start(), upcoming)):
+            elif mark in "[({" and (self._depth or self._starts(text, token.start(), upcoming)):
                 if not self._depth:
                     self._label, begin = text[begin : token.start()], token.start()
                     self._first = number
@@ -108,19 +108,22 @@ class Lists:
         ):
             yield Line(number, outside)
 
+    def _starts(self, text: str, at: int, upcoming: Iterator[Line]) -> bool:
+        ahead = text[at : at + _LOOK_AHEAD]
+        # After a whole polytope, a line that breaks off in its first row is still a record.
+        if self._found and not self._around and _START.match(ahead):
+            return True
+        if len(ahead) < _LOOK_AHEAD and not re.search(r"[\])}]", ahead):
+            following = islice(copy(upcoming), 12)
+            ahead += "".join(line.text.lstrip()[:_LOOK_AHEAD] for line in following)
+        return bool(_START.match(_plain_numbers(ahead)))
+
     def _record(self, last: int, after: str) -> Record:
         place = span(self._first, last) + (f", item {self._on_line}" if self._on_line else "")
         record = Record(place, partial(parse, self._held), f"{self._label} {after}")
         self._held, self._depth, self._found = "", 0, True
         self._on_line += 1
         return record
-
-
-def _starts(text: str, at: int, upcoming: Iterator[Line]) -> bool:
-    ahead = text[at : at + _LOOK_AHEAD]
-    if len(ahead) < _LOOK_AHEAD and not re.search(r"[\])}]", ahead):
-        ahead += "".join(line.text.lstrip()[:_LOOK_AHEAD] for line in islice(copy(upcoming), 12))
-    return bool(_START.match(_plain_numbers(ahead)))
 
 
 def _plain_numbers(text: str) -> str:
