@@ -213,6 +213,8 @@ def test_under_half_regular_where_a_random_walk_fails(encoding):
     assert count < listed.problem(0).space.count / 2
     overrides = [f"spaces.triangulation.encoding={encoding}", "budget.evaluations=40_000"]
     assert_fair(sample(*overrides, polytope=MOSTLY_IRREGULAR), count)
+    # Most of a walk's evaluations end in no draw, so its bias takes more of them to show.
+    overrides[-1] = "budget.evaluations=160_000"
     walk = cyquest.run("agent=random_walk", *overrides, polytope=MOSTLY_IRREGULAR, quiet=True)
     assert p_value(walk, count) < 1e-6
 
