@@ -52,7 +52,7 @@ def run(
         config_dir, config_name: As `--config-dir` and `--config-name`.
         quiet: Print nothing.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> def flatness(state):
         ...     return -state["path"].std()
@@ -89,7 +89,7 @@ def resume(
     Args:
         terms: The `terms` that `run` was given, if that was in another process.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> run = cyquest.run("search=fermat", "agent=anneal", "budget.evaluations=50", quiet=True)
         >>> cyquest.resume(run.path, "budget.evaluations=80", quiet=True).summary["evaluations"]
@@ -104,7 +104,7 @@ def resume(
 def make_problem(*overrides: Overrides, polytope: Any = None, terms: Terms = ()) -> Problem:
     """The search set up on one polytope, to score batches of states directly.
 
-    Example:
+    Examples:
         >>> import cyquest, numpy as np
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(5, np.random.default_rng(0)))
@@ -121,7 +121,7 @@ def make_env(
 
     Its starts are unpredictable, unless the overrides or `reset` give a seed.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> env = cyquest.make_env("search=fermat")
         >>> observation, info = env.reset(seed=0)
@@ -152,7 +152,7 @@ def make_vec_env(
 ) -> SearchVecEnv:
     """The search as a Stable-Baselines3 `VecEnv` that steps all of its environments at once.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> envs = cyquest.make_vec_env("search=fermat", n_envs=8)
         >>> observations = envs.reset()

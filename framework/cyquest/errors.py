@@ -7,7 +7,7 @@ from pathlib import Path
 class UserError(Exception):
     """Bad input or a bad setting. The message is one line that names the cause.
 
-    Example:
+    Examples:
         >>> cyquest.make_problem("polytope=nothing")
         Traceback (most recent call last):
         cyquest.errors.UserError: ...
@@ -17,7 +17,7 @@ class UserError(Exception):
 class Unsuitable(UserError):
     """The polytope is valid, but this search does not apply to it.
 
-    Example:
+    Examples:
         >>> cyquest.make_problem("search=bundles", "polytope=delta1")
         Traceback (most recent call last):
         cyquest.errors.Unsuitable: ...
@@ -42,7 +42,7 @@ class FatalError(UserError):
 class PluginError(FatalError):
     """A term, quantity or space misbehaved.
 
-    Example:
+    Examples:
         >>> broken = cyquest.quantity(lambda state: 1 / 0)
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
@@ -59,7 +59,7 @@ class DamagedFile(FatalError):
 class InvalidSolution(UserError):
     """Raised by a term's `verify` when an exported solution does not stand.
 
-    Example:
+    Examples:
         >>> def verify(record, least: float = 1.0):
         ...     if min(record["divisor_volumes"]) < least:
         ...         raise cyquest.InvalidSolution("a divisor is too small")

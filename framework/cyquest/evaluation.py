@@ -47,7 +47,7 @@ def evaluate(
         `fitness`, each term's raw value, and each recorded quantity. A term is NaN and a quantity
         None where it is not defined.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> from cytools import Polytope
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])

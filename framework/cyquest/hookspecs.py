@@ -35,7 +35,7 @@ class PolytopeLike(Protocol):
 class Analysis(NamedTuple):
     """What an analysis says of a whole run: records and a summary as plain JSON, and in words.
 
-    Example:
+    Examples:
         >>> Analysis([{"h11": 2}], {"count": 1}, "There is one.").summary
         {'count': 1}
     """
@@ -57,7 +57,7 @@ class GeometrySource(NamedTuple):
         adapt: From a run's `spaces`, `terms` and `quantities` to those without a polytope.
         advice: Ends the refusal of a term that needs a space which `adapt` took away.
 
-    Example:
+    Examples:
         >>> GeometrySource(lambda file=None, data=None: iter([]), dict, "use a polytope").advice
         'use a polytope'
     """
@@ -133,7 +133,7 @@ def cyquest_analyses() -> Mapping[str, Callable[[Any], Analysis]] | None:
 def members(module: ModuleType, kind: type[T]) -> dict[str, T]:
     """Every `Term`, or every `Quantity`, that a module holds, by name: what a hook returns.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins import triangulations
         >>> list(cyquest.members(triangulations, cyquest.Term))
         ['regularity']

@@ -154,7 +154,7 @@ def registry() -> Registry:
 def register(plugin: object) -> None:
     """Add a module or object with hook implementations without installing it, as in a notebook.
 
-    Example:
+    Examples:
         >>> class Notebook:
         ...     @cyquest.hookimpl
         ...     def cyquest_terms(self):

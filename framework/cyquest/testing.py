@@ -24,11 +24,11 @@ def check_term(name: str, *overrides: str, seed: int = 0) -> None:
     supply finite features. A constraint must score at most 1, and its `prune` must keep every
     solution met.
 
-    Example:
+    Examples:
         >>> from cyquest.testing import check_term
         >>> check_term("fermat_time", "search=fermat")
 
-    Example:
+    Examples:
         >>> check_term("volume", "polytope=delta2")
     """
     problem = make_problem(*overrides, f"+terms={name}")
@@ -59,11 +59,11 @@ def check_space(name: str, *overrides: str, seed: int = 0) -> None:
     States must stay within `sizes`, allowed moves must change them, draws must follow the seed,
     and what it declares (`reversible`, `blocks`, `enumerate`, features) must be so.
 
-    Example:
+    Examples:
         >>> from cyquest.testing import check_space
         >>> check_space("path", "search=fermat")
 
-    Example:
+    Examples:
         >>> check_space("path", "search=fermat")
     """
     problem = make_problem(*overrides, f"+spaces={name}")

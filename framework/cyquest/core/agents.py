@@ -24,7 +24,7 @@ class Agent:
         defaults: `defaults(composition, **params)` gives the values, by name, of parameters that
             are None and depend on the search. `--cfg`, interpolations and config.yaml see them.
 
-    Example:
+    Examples:
         >>> cyquest.Agent(lambda search: search.exhausted(), budgeted=False).samples
         False
     """
@@ -51,7 +51,7 @@ def agent(
 def agent(run: Run | None = None, /, **options: Any) -> Any:
     """Make an `Agent` of a function.
 
-    Example:
+    Examples:
         >>> @cyquest.agent
         ... def redraw(search, batch_size: int = 256):
         ...     while True:

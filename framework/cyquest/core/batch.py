@@ -81,7 +81,7 @@ class Batch:
 
     `batch[name]` is a space's slots or a quantity, with one row for each state.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
         >>> batch["regular"].shape, batch.holds("regularity").shape
@@ -284,7 +284,7 @@ class Batch:
 class State:
     """One state. `state[name]` is a space's slots or a quantity.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
         >>> state = next(iter(batch))

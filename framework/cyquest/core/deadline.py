@@ -31,7 +31,7 @@ class OutOfTime(BaseException):
 class Deadline:
     """`problem.deadline`. It never passes outside a run.
 
-    Example:
+    Examples:
         >>> cyquest.make_problem().deadline.call(lambda: 6 * 7, seconds=60)
         42
     """

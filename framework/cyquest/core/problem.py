@@ -30,7 +30,7 @@ MAX_LANES = 1024
 class Evaluation(NamedTuple):
     """What `Problem.evaluate` says of each state of a batch.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
         >>> bool((problem.evaluate(batch).solved == batch["regular"]).all())
@@ -55,7 +55,7 @@ class Evaluation(NamedTuple):
 class Problem:
     """Scores batches of states. It keeps no results and has no budget: a `Search` adds those.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("polytope=delta2")
         >>> batch = problem.batch(problem.space.sample(4, np.random.default_rng(0)))
         >>> problem.evaluate(batch).fitness.shape

@@ -162,7 +162,7 @@ def amount(count: float) -> str:
 def random_moves(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One allowed move for each row of `mask`, uniformly; -1 where there is none.
 
-    Example:
+    Examples:
         >>> mask = np.array([[False, True], [False, False]])
         >>> cyquest.random_moves(mask, np.random.default_rng(0)).tolist()
         [1, -1]

@@ -22,7 +22,7 @@ class Features:
     order one. It may name parameters of its term, and `weight`. It must not score neighbours
     exactly, as no budget would count that. Where a required constraint fails, all are zero.
 
-    Example:
+    Examples:
         >>> def parity(batch):
         ...     moves = np.arange(batch.problem.spaces["path"].n_moves)
         ...     return np.broadcast_to(moves[:, None] % 2, (len(batch), len(moves), 1))
@@ -53,7 +53,7 @@ class Response:
             not solve the neighbours. Without it, `values` is computed on every state that is
             considered, and so must be cheap and defined everywhere.
 
-    Example:
+    Examples:
         >>> digits = Response(lambda batch: batch["digits"], grid=(0, 9, 1))
     """
 
@@ -115,7 +115,7 @@ class Quantity:
             `InvalidSolution` if it fails. Like a term's, it may also name `terms` and `quantities`,
             which are those sections of the run's settings.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.triangulations import points
         >>> isinstance(points, cyquest.Quantity), points.reads
         (True, ())
@@ -141,7 +141,7 @@ def quantity(**options: Unpack[QuantityOptions]) -> Callable[[Function], Quantit
 def quantity(function: Function | None = None, /, **options: Any) -> Any:
     """Make a `Quantity` of a function.
 
-    Example:
+    Examples:
         >>> @cyquest.quantity(reads="triangles")
         ... def degrees(state):
         ...     return np.bincount(state["triangles"].ravel())

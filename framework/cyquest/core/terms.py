@@ -64,7 +64,7 @@ class Term:
         verify: `verify(record)` re-checks an exported solution by independent means, and raises
             `InvalidSolution` if it fails.
 
-    Example:
+    Examples:
         >>> term = cyquest.objective(lambda state: state["volume"], weight=-1)
         >>> isinstance(term, cyquest.Term), term.weight
         (True, -1)
@@ -98,7 +98,7 @@ class Term:
 class ActiveTerm:
     """A term as one search uses it.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("search=volume", "terms.volume.min=4")
         >>> problem.terms["volume"].window
         (4.0, inf)
@@ -145,7 +145,7 @@ def constraint(**options: Unpack[TermOptions]) -> Callable[[Function], Term]: ..
 def constraint(function: Function | None = None, /, **options: Any) -> Any:
     """Make a term that every solution must satisfy. Its score is at most 1.
 
-    Example:
+    Examples:
         >>> @cyquest.constraint
         ... def no_hub(state, most: int = 9):
         ...     return min(1, most / np.bincount(state["triangles"].ravel()).max())
@@ -162,7 +162,7 @@ def objective(**options: Unpack[TermOptions]) -> Callable[[Function], Term]: ...
 def objective(function: Function | None = None, /, **options: Any) -> Any:
     """Make a term that is only maximised; a negative weight minimises it.
 
-    Example:
+    Examples:
         >>> @cyquest.objective(batched=True, reads="divisor_volumes")
         ... def largest_divisor(batch):
         ...     return np.log10(batch["divisor_volumes"].max(axis=1))

@@ -2,7 +2,7 @@
 
 Importing this package registers the Gymnasium id `cyquest/Search-v0`.
 
-Example:
+Examples:
     >>> import gymnasium
     >>> env = gymnasium.make("cyquest.envs:cyquest/Search-v0", overrides=["search=fermat"])
     >>> env.spec.id

@@ -95,7 +95,7 @@ class SearchEnv(HasEpisodes, gymnasium.Env[np.ndarray, Any]):
     Information:
         `fitness`, and `is_success`: whether the state is a solution.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> env = cyquest.make_env("search=fermat")
         >>> observation, info = env.reset(seed=0)

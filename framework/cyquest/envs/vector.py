@@ -41,7 +41,7 @@ class BatchedVecEnv(VecEnv):
 class SearchVecEnv(HasEpisodes, BatchedVecEnv):
     """`n_envs` copies of `SearchEnv`. An environment's info is empty until its episode ends.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> len(cyquest.make_vec_env("search=fermat", n_envs=8).reset())
         8

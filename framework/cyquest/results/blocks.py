@@ -24,7 +24,7 @@ Fields = dict[str, Any]
 class Solution(dict[str, Any]):
     """An exported solution. Its fields are attributes too, and `to_cytools()` converts it.
 
-    Example:
+    Examples:
         >>> solution = cyquest.run("polytope=delta2", "agent=exhaustive", quiet=True).solutions[0]
         >>> solution.heights == solution["heights"], solution["values"]
         (True, {'regularity': 1.0})

@@ -36,7 +36,7 @@ class Results:
         config: The settings. Of a sweep these are the first run's, as are `polytopes`, `progress`
             and the results of the methods that take a polytope's index.
 
-    Example:
+    Examples:
         >>> results = cyquest.run("polytope=ks2", "agent=exhaustive", quiet=True)
         >>> results.summary["solutions"], results.summary["complete"]
         (39, True)
@@ -63,7 +63,7 @@ class Results:
         The sign of an objective's weight says which way is better. The front is taken over all
         polytopes and all the runs of a sweep, and `keep` drops nothing from it.
 
-        Example:
+        Examples:
             >>> search = "search=volume", "polytope=ks2", "agent=exhaustive"
             >>> results = cyquest.run(search, quiet=True)
             >>> results.front[0] == results.solutions[0]
@@ -75,7 +75,7 @@ class Results:
     def runs(self) -> list[Results]:
         """The `Results` of each run by itself.
 
-        Example:
+        Examples:
             >>> jobs = "search=fermat", "agent=anneal", "budget.evaluations=20", "seed=0,1"
             >>> [run.config["seed"] for run in cyquest.run(jobs, multirun=True, quiet=True).runs]
             [0, 1]
@@ -107,7 +107,7 @@ class Results:
     def table(self) -> pd.DataFrame:
         """A pandas table with a row for each of `solutions`, in their order.
 
-        Example:
+        Examples:
             >>> table = cyquest.run("polytope=ks1", "agent=exhaustive", quiet=True).table
             >>> sorted(table["h21"])
             [21, 101, 103, 145, 149]
@@ -133,7 +133,7 @@ class Results:
     def progress(self) -> dict[int, Progress]:
         """For each polytope's index, its counters and curves.
 
-        Example:
+        Examples:
             >>> results = cyquest.run("polytope=ks1", "agent=exhaustive", quiet=True)
             >>> [progress.found for progress in results.progress.values()]
             [1, 1, 1, 1, 1]
@@ -143,7 +143,7 @@ class Results:
     def analysis(self, name: str) -> Analysis:
         """What a plugin's analysis says of the solutions.
 
-        Example:
+        Examples:
             >>> results = cyquest.run("polytope=ks2", "agent=exhaustive", quiet=True)
             >>> results.analysis("distinct").summary["simply_connected"]
             {'proved_distinct': 27, 'at_most': 27}
@@ -153,7 +153,7 @@ class Results:
     def checkpoint(self, polytope: int) -> dict[str, Any]:
         """The agent's last state on this polytope, if that has been kept.
 
-        Example:
+        Examples:
             >>> search = "search=fermat", "agent=anneal", "budget.evaluations=20"
             >>> "best" in cyquest.run(search, quiet=True).checkpoint(0)
             True
@@ -163,7 +163,7 @@ class Results:
     def q_values(self, polytope: int) -> Callable[[Batch], np.ndarray] | None:
         """The learnt value of each move in a batch of `problem(polytope)`, if the agent has one.
 
-        Example:
+        Examples:
             >>> search = "search=fermat", "agent=q_table", "budget.evaluations=20"
             >>> results = cyquest.run(search, quiet=True)
             >>> problem = results.problem(0)
@@ -188,7 +188,7 @@ class Results:
     def problem(self, polytope: int) -> Problem:
         """The search set up again on one polytope, to compute more about its states.
 
-        Example:
+        Examples:
             >>> results = cyquest.run("polytope=delta2", "agent=exhaustive", quiet=True)
             >>> batch = results.problem(0).batch([results.solutions.state(0)])
             >>> batch["regular"].tolist()
@@ -202,7 +202,7 @@ class Results:
 def load(path: str | os.PathLike[str]) -> Results:
     """Open a run's folder, or a sweep's, whose runs are merged without duplicates.
 
-    Example:
+    Examples:
         >>> path = cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True).path
         >>> len(cyquest.load(path).solutions)
         158

@@ -30,7 +30,7 @@ _FETCHED_BYTES, _BLOCK_BYTES = 64 << 20, 1 << 20
 class Solutions(Sequence[Solution]):
     """A list of `Solution` that is read from disk as needed, such as `results.solutions`.
 
-    Example:
+    Examples:
         >>> solutions = cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True).solutions
         >>> len(solutions), len(solutions[-3:]), len(solutions.table)
         (158, 3, 158)

@@ -48,7 +48,7 @@ class Episodes:
         solved, terminal: Whether the state is a solution, and whether that ends the episode.
         over, age: Whether the episode is over, and how many steps it has taken.
 
-    Example:
+    Examples:
         >>> @cyquest.agent
         ... def wander(search):
         ...     episodes = cyquest.Episodes(search, 8)

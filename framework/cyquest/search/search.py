@@ -30,7 +30,7 @@ Checkpoint = Mapping[str, Any]
 class Outcome(NamedTuple):
     """What `Search.score` says of each state: its `Evaluation`, and what was new.
 
-    Example:
+    Examples:
         >>> def count_new(search, batch):
         ...     return search.score(batch).novel.sum()
     """
@@ -78,7 +78,7 @@ class Search:
         problem, space: The `Problem`, and its `ProductSpace`.
         budget, progress: The limits, and the counters so far.
 
-    Example:
+    Examples:
         >>> @cyquest.agent
         ... def first_starts(search):
         ...     search.score(search.problem.batch(search.starts.take(100)))

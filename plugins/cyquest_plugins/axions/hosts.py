@@ -11,7 +11,7 @@ import cyquest
 class HostSpace(cyquest.Space):
     """One divisor: the slot's value is its index into `points[1:]`. A move picks any other.
 
-    Example:
+    Examples:
         >>> problem = cyquest.make_problem("search=axions", "+spaces=qcd")
         >>> problem.spaces["qcd"].n_moves
         27

@@ -23,7 +23,7 @@ UNIFIED_VOLUME = 40.0
 class Spectrum(NamedTuple):
     """All h11 axions of each state, in order of falling Λ⁴.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> problem = cyquest.make_problem("search=axions", "polytope=tetraquadric")
         >>> batch = problem.batch(problem.space.sample(1, np.random.default_rng(0)))
@@ -47,7 +47,7 @@ class Spectrum(NamedTuple):
 class AxionModel:
     """The settings `quantities.axions.*`, on one polytope. Divisors are indices into `points`.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.polytopes import named
         >>> polytope = named("tetraquadric")
         >>> threefold = Threefold(polytope)

@@ -19,7 +19,11 @@ _VECTORS = ("bundle", "charges", "kahler_point")
 _COVECTORS = ("summand_squares", "c2_difference")
 
 
-_CHARGES = cyquest.Response(lambda batch: batch[charges].reshape(len(batch), -1), grid=(-8, 8, 1))
+def _all_charges(batch: Batch) -> np.ndarray:
+    return batch[charges].reshape(len(batch), -1)
+
+
+_CHARGES = cyquest.Response(_all_charges, grid=(-8, 8, 1))
 
 
 @cyquest.quantity(batched=True, reads=SPACE, responses=[_CHARGES], verify=verify.charges)
@@ -86,7 +90,11 @@ def pair_indices(batch: Batch) -> np.ndarray:
     return kernels.indices(batch[charges], batch[summand_squares], stack_of(batch))
 
 
-_INDICES = cyquest.Response(lambda batch: batch[indices], grid=(-60, 60, 2))
+def _all_indices(batch: Batch) -> np.ndarray:
+    return batch[indices]
+
+
+_INDICES = cyquest.Response(_all_indices, grid=(-60, 60, 2))
 
 
 @cyquest.quantity(batched=True, reads=ON_THREEFOLD, responses=[_INDICES], verify=verify.indices)

@@ -9,7 +9,7 @@ import cyquest
 class Rules(NamedTuple):
     """What holds on every solution. A constraint declares its part through `rule=`.
 
-    Example:
+    Examples:
         A constraint of your own that implies c1(V) = 0 lets the list be pruned by that:
 
         >>> traceless = cyquest.constraint(rule=lambda: Rules(gut=True))(

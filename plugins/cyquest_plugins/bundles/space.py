@@ -32,7 +32,7 @@ class BundleSpace(cyquest.Space):
             it also starts from short charges, and changes the class only on a restart.
         rank: The number of summands: 5 for SU(5) models, 4 for SO(10), and 3 for E6.
 
-    Example:
+    Examples:
         >>> space = cyquest.make_problem("search=bundles", "spaces.bundle.rank=4").spaces["bundle"]
         >>> space.charges(space.sample(10, np.random.default_rng(0))).shape
         (10, 4, 4)

@@ -371,7 +371,7 @@ def _by_cells(
             return UNDECIDED
         if _refuted(slopes, weights):
             continue
-        if _find_point(span, forms, cell, walls, np.int64(0), t):
+        if _find_point(span, forms, cell, walls, np.int64(0), t):  # type: ignore[arg-type]
             return STABLE
         if m == 1:
             return UNDECIDED

@@ -23,7 +23,7 @@ def line_bundle_cohomology(threefold: Any, divisors: Any) -> np.ndarray:
             length says what it is: coefficients over the triangulated points, with the origin or
             without it, or charges in the threefold's basis of divisors.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.polytopes import named
         >>> frst = named("tetraquadric").to_cytools().triangulate()
         >>> line_bundle_cohomology(frst, [[1, 1, 1, 1], [1, 1, 1, -3]])

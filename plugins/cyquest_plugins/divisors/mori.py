@@ -23,7 +23,7 @@ from .simplex import Generators, kernel
 class MoriCap:
     """Finds the extremal rays of CYTools' `mori_cone_cap` for the classes of a 4D polytope.
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> MoriCap(quintic).rays(np.array(quintic.two_faces), np.zeros((0, 2, 4), int))
         array([[-5,  1,  1,  1,  1,  1]])

@@ -12,7 +12,7 @@ from cyquest_plugins.threefold import Threefold
 class Topology(NamedTuple):
     """One prime divisor of each of `points[1:]`, with a leading axis over the states.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> problem = cyquest.make_problem("search=triangulations", "polytope=tetraquadric")
         >>> batch = problem.batch(problem.space.sample(1, np.random.default_rng(0)))
@@ -33,7 +33,7 @@ class Topology(NamedTuple):
 class PrimeDivisors:
     """Gives the `Topology` of the prime toric divisors on the classes of a 4D polytope.
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> threefold = Threefold(quintic)
         >>> triples = threefold.all_triples([quintic.two_faces])

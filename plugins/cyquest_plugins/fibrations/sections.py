@@ -31,7 +31,7 @@ class Sections:
         face_dims: The dimension of the face that each is interior to.
         points: The polytope's `points` in the same basis.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.polytopes import named
         >>> sections = Sections(named("delta4"))
         >>> sum(len(bases) for bases, _ in sections.reflexive(2))
@@ -109,7 +109,7 @@ class Sections:
 def fibres(polytope: Polytope, dim: int = 2) -> list[Ints]:
     """The vertices of every reflexive section of one dimension.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.polytopes import named
         >>> [fibre.tolist() for fibre in fibres(named("delta4"))]
         [[[-1, -1, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0]]]

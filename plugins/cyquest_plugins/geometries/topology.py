@@ -29,7 +29,7 @@ class Topology:
         euler_number: None if the entry neither has a configuration nor states it.
         data: The entry's numbers, as plain JSON.
 
-    Example:
+    Examples:
         >>> bicubic = Topology({"configuration": [[2, 3], [2, 3]]})
         >>> bicubic.c2.tolist(), bicubic.euler_number, len(bicubic.symmetries)
         ([36, 36], -162, 2)

@@ -15,7 +15,7 @@ def default_basis(points: Ints) -> Ints | None:
     over the integers if the pivots' product divides the index of the lattice that the points span.
     CYTools tries the shortest points as pivots first, and rotates the rest until that holds.
 
-    Example:
+    Examples:
         >>> default_basis(np.array([[0, 0], [-1, -1], [0, 1], [1, 0]])).tolist()
         [2]
     """

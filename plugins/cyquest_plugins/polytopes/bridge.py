@@ -24,7 +24,7 @@ _SIGACTION_BYTES = 512  # more than any platform's struct sigaction
 def import_ppl() -> ModuleType:
     """Import the Parma Polyhedra Library in any thread, keeping the process's signal handlers.
 
-    Example:
+    Examples:
         >>> import_ppl().C_Polyhedron(2).space_dimension()
         2
     """
@@ -38,7 +38,7 @@ def import_ppl() -> ModuleType:
 def import_cytools() -> ModuleType:
     """Import CYTools in any thread, with no web request and without its cache of pickles.
 
-    Example:
+    Examples:
         >>> import_cytools().Polytope([[1, 0], [0, 1], [-1, -1]]).is_reflexive()
         True
     """
@@ -60,7 +60,7 @@ def import_cytools() -> ModuleType:
 def keep_global_seed() -> Iterator[None]:
     """Restore NumPy's global generator, which some CYTools functions reseed.
 
-    Example:
+    Examples:
         >>> np.random.seed(1)
         >>> with keep_global_seed():
         ...     np.random.seed(2)

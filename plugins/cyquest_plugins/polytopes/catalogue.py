@@ -33,7 +33,7 @@ def vertices_of(name: str) -> list[list[int]]:
 def named(name: str) -> Polytope:
     """One of the named polytopes, such as `delta2`, `tetraquadric` or `h491`.
 
-    Example:
+    Examples:
         >>> print(named("tetraquadric"))
         tetraquadric, 4D, h11 = 4, h21 = 68
     """

@@ -32,7 +32,7 @@ class Polytope:
         normals: The dual's vertices n, one for each facet n.x >= -1.
         incidence: Whether each of `points` (rows) lies in each facet (columns).
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> quintic.h11, quintic.h21, len(quintic.symmetries)
         (1, 101, 120)

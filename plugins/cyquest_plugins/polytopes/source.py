@@ -36,7 +36,7 @@ def select(
             records are dualised, since they describe the M lattice.
         shard: `k/n` takes the indices that equal k modulo n.
 
-    Example:
+    Examples:
         >>> [(index, load().h21) for index, load in select("ks1", shard="1/2")]
         [(1, 101), (3, 145)]
     """

@@ -25,7 +25,7 @@ Spread = Callable[[Callable[[np.ndarray], Any]], None]
 class ComponentVolumes(NamedTuple):
     """`Volumes` on the h11 + 4 prime divisors, with a leading axis over the states.
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> threefold = Threefold(quintic)
         >>> volumes = threefold.volumes([quintic.two_faces], [[0, 1, 0, 0, 0, 0]])
@@ -60,7 +60,7 @@ class Threefold:
             divisors, in that order. A point with one component has sheet 0.
         integral_basis: The indices of h11 components that generate H^2 up to torsion.
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> Threefold(quintic).second_chern_class(quintic.two_faces)
         array([50])

@@ -41,7 +41,7 @@ class Volumes(NamedTuple):
 
     They belong to the toric divisors, so each is a sum over the components of a divisor or curve.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> problem = cyquest.make_problem("search=volume", "polytope=tetraquadric")
         >>> batch = problem.batch(problem.space.sample(1, np.random.default_rng(0)))

@@ -17,7 +17,7 @@ def extremal_rays(walls: np.ndarray, deadline: Deadline | None = None) -> np.nda
 
     With a problem's `deadline`, it gives up when the run is over.
 
-    Example:
+    Examples:
         >>> extremal_rays(np.array([[1, 0], [-1, 2], [0, 1]])).tolist()
         [[0, 1], [2, 1]]
     """

@@ -18,7 +18,7 @@ MAX_WALLS = 4_000_000
 class Walls:
     """K's walls on a 4D polytope, favorable or not. K is the dual of CYTools' `mori_cone_cap`.
 
-    Example:
+    Examples:
         >>> quintic = Polytope([[1,0,0,0], [0,1,0,0], [0,0,1,0], [0,0,0,1], [-1,-1,-1,-1]])
         >>> Walls(quintic).over_heights(quintic.two_faces).toarray()
         array([[-5,  1,  1,  1,  1,  1]])

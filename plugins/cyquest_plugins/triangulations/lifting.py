@@ -47,7 +47,7 @@ class Lifter:
     Star: no circuit has a volume above the polytope's, so it is enough that the origin lies below
     the other points by that volume times their range. `least_depth` often needs ten bits fewer.
 
-    Example:
+    Examples:
         >>> from cyquest_plugins.polytopes import named
         >>> lifter = Lifter(named("tetraquadric"))
         >>> lifter.is_generic(lifter.frst_heights([0] * 9))
@@ -239,7 +239,7 @@ def finished(columns: Mapping[str, Any]) -> np.ndarray:
 def lifter_of(record: Mapping[str, Any]) -> Lifter:
     """The lifter of an exported record's polytope, which is its attribute `polytope`.
 
-    Example:
+    Examples:
         >>> lifter_of({"points": [[0, 0, 0], [-1, -1, -1], [0, 0, 1], [0, 1, 0], [1, 0, 0]]}).volume
         4
     """

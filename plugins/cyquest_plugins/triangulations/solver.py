@@ -47,7 +47,7 @@ class Solver:
     `spread(function)` must call the function on index arrays that cover the states, with each
     lane's states in one array, in order. By default there is one call.
 
-    Example:
+    Examples:
         >>> convex, concave = [[0, 1, 2, 3], [-1, -1, 1, 1]], [[2, 3, 0, 1], [-1, -1, 1, 1]]
         >>> circuits = np.array([[convex, convex], [convex, concave]], np.int16)
         >>> Solver(n_rows=2, n_points=4).certify(circuits).regular.tolist()

@@ -57,7 +57,7 @@ def checked_simplices(record: Record) -> np.ndarray:
     Raises `InvalidSolution` unless it is fine, star, the only one that the heights give, and has
     the record's triangles on its 2-faces.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> solution = cyquest.run("polytope=delta1", "agent=exhaustive", quiet=True).solutions[0]
         >>> checked_simplices(solution).shape
@@ -88,7 +88,7 @@ def simplices_of(points: Points, heights: list[int]) -> np.ndarray:
 
     CGAL finds them where doubles hold the heights, and PPL, which is slower, where they do not.
 
-    Example:
+    Examples:
         >>> points = [[0, 0, 0], [-1, -1, -1], [0, 0, 1], [0, 1, 0], [1, 0, 0]]
         >>> len(simplices_of(points, [0, 1, 1, 1, 10**30]))
         4
@@ -116,7 +116,7 @@ def simplices_of(points: Points, heights: list[int]) -> np.ndarray:
 def to_cytools(record: Record) -> Any:
     """The solution's FRST as a CYTools triangulation, whose labels index the record's points.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> solution = cyquest.run("agent=exhaustive", quiet=True).solutions[0]
         >>> to_cytools(solution).is_star()

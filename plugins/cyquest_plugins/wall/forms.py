@@ -73,7 +73,8 @@ def obstruction(source: Forms, target: Forms, vectors: int) -> int | None:
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
-    return np.array(fmpz_mat(matrix.tolist()).inv().numer_denom()[0].tolist(), np.int64)
+    rows = fmpz_mat(matrix.tolist()).inv().tolist()
+    return np.array([[int(entry) for entry in row] for row in rows], np.int64)
 
 
 def reducing_bases(all_forms: Sequence[Forms]) -> np.ndarray:

@@ -84,7 +84,7 @@ class MaskedDQN(DQN):
         verbose, tensorboard_log: As for any Stable-Baselines3 model.
         **options: The settings `agent.*` of `dqn`.
 
-    Example:
+    Examples:
         >>> import cyquest
         >>> env = cyquest.make_env("polytope=delta1")
         >>> model = cyquest.MaskedDQN(env).learn(200)

@@ -11,7 +11,7 @@ class Space(Proposals, Listing, FairSampling):
     The three optional jobs have defaults that suit a space in which every row is a state:
     `Proposals` serves local search, `Listing` serves `exhaustive`, and `FairSampling` `uniform`.
 
-    Example:
+    Examples:
         >>> class Bits(cyquest.Space):
         ...     def __init__(self, problem, n: int = 8):
         ...         self.sizes, self.n_moves = np.full(n, 2), n

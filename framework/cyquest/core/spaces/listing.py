@@ -85,7 +85,7 @@ def depth_first(
     position is the path from the root to the next node, so going on from it makes only that node's
     ancestors again.
 
-    Example:
+    Examples:
         >>> def longer(word):
         ...     return 2 * (len(word) < 2), lambda i: word + "ab"[i]
         >>> list(depth_first("", longer))[:4]

@@ -18,7 +18,7 @@ class Estimate:
 
     A product takes its factors to be independent.
 
-    Example:
+    Examples:
         >>> print(Estimate(math.log(2000), 0.03) * Estimate(math.log(0.5), 0.04))
         1,000 ± 50
         >>> print(Estimate(1000, 0.1))
@@ -70,7 +70,7 @@ class Sampler(Saved, ABC):
     over a second. Its public attributes, which must be arrays or plain JSON, are restored when a
     run resumes.
 
-    Example:
+    Examples:
         >>> class Die(Sampler):
         ...     size = Estimate(math.log(6))
         ...     def draw(self, n):
