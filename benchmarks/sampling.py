@@ -1,7 +1,7 @@
 """Fair samples: chi-squared tests against complete lists, and rates against the GNN sampler.
 
 The rates need `pip install --no-deps dualgnn`. Name `fairness` or `rates` on the command line to
-run only that. `counting.py` has h491.
+run only that. The network makes the rates take many minutes. `counting.py` has h491.
 """
 
 import itertools
@@ -70,7 +70,7 @@ def rates() -> None:
     print_header("h11", "uniform", "GNN with its pools", "ratio", "GNN from full pools", "ratio")
     torch.set_num_threads(1)
     _gnn(named("h23"), 2, 2, listed=0)  # loads the network
-    for h11, budget, pool, wanted in [(100, 10_000, 4, 50), (200, 5000, 2, 10)]:
+    for h11, budget, pool, wanted in [(100, 10_000, 4, 50), (200, 2000, 2, 10)]:
         polytope = min((Polytope(r["vertices"]) for r in ladder(h11)), key=_largest_face)
         run(polytope, "agent=uniform", "budget.solutions=1")  # loads the compiled code
         overrides = "agent=uniform", f"budget.evaluations={budget}"
