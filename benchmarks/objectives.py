@@ -183,7 +183,7 @@ def learning() -> None:
     print(f"\nBest fitness of dqn's variants in {EVALUATIONS // 2:,} evaluations.\n")
     print_header("case", "hand rule", "dqn")
     wins = np.zeros(3, int)
-    for case in TIMED:
+    for case in TIMED[::2]:
         rule = curves(case, f"dqn {HAND_RULE}", EVALUATIONS // 2)
         both = rule, counted(case, "dqn")
         by_rule, ours = (median(runs, lambda n, _: n <= EVALUATIONS // 2) for runs in both)
